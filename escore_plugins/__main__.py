@@ -1,0 +1,5 @@
+import sys
+
+from escore_plugins.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,67 @@
+"""Judging one alignment against a reference."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from escore_plugins.alignment.rows import codes, core_columns, to_columns
+from escore_plugins.core.distances import DISTANCES, column_scores, pair_distances
+from escore_plugins.errors import InputError
+from escore_plugins.residues import STOP, strip_gaps
+
+METRICS = (*DISTANCES, "sp", "tc")
+
+
+def _without_final_stop(row: str) -> str:
+    return "-".join(row.rsplit(STOP, 1)) if strip_gaps(row).endswith(STOP) else row
+
+
+def _check_same_sequences(reference: list[str], test: list[str], names: Sequence[str]) -> None:
+    for name, ours, theirs in zip(names, reference, test, strict=True):
+        if not ours:
+            raise InputError(f"Sequence {name} has no residues.")
+        if ours != theirs:
+            at = next(i for i, (a, b) in enumerate(itertools.zip_longest(ours, theirs)) if a != b)
+            one, other = (
+                repr(text[at]) if at < len(text) else "its end" for text in (ours, theirs)
+            )
+            raise InputError(
+                f"The alignments hold different sequences: at residue {at + 1}, sequence {name} "
+                f"has {one} in the first and {other} in the second."
+            )
+
+
+def compare_rows(
+    reference: Sequence[str],
+    test: Sequence[str],
+    names: Sequence[str] | None = None,
+    metrics: Sequence[str] = METRICS,
+) -> dict[str, float]:
+    """`metrics` for two alignments of the same sequences, in the same order.
+
+    With over two sequences, a distance is the mean over their pairs. SP and TC count the
+    reference's upper-case residues.
+    """
+    if unknown := set(metrics) - set(METRICS):
+        raise InputError(f"The metric must be one of {', '.join(METRICS)}, not {unknown.pop()!r}.")
+    if len(reference) != len(test) or len(test) < 2:
+        raise InputError(
+            f"The alignments must hold the same two or more sequences, not {len(reference)} and "
+            f"{len(test)}."
+        )
+    reference, test = ([_without_final_stop(row) for row in rows] for rows in (reference, test))
+    sequences, others = ([strip_gaps(row).upper() for row in rows] for rows in (reference, test))
+    _check_same_sequences(
+        sequences, others, names or [str(number + 1) for number in range(len(test))]
+    )
+
+    a, b = to_columns(reference), to_columns(test)
+    values = column_scores(core_columns(reference), b)
+    if set(metrics) & set(DISTANCES):
+        letters = [codes(sequence) for sequence in sequences]
+        totals = np.zeros(len(DISTANCES))
+        for i, j in itertools.combinations(range(len(test)), 2):
+            totals += list(pair_distances(a[[i, j]], b[[i, j]], letters[i], letters[j]).values())
+        values |= zip(DISTANCES, (totals / (len(test) * (len(test) - 1) / 2)).tolist(), strict=True)
+    return {metric: values[metric] for metric in metrics}

@@ -1,0 +1,146 @@
+"""Scores of many pairs, with every core busy."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from escore_plugins.alignment.method import Method
+from escore_plugins.core.arrays import Floats, Integers
+from escore_plugins.core.lanes import score_in_lanes
+from escore_plugins.core.product import PANEL
+from escore_plugins.core.threads import parallel_stream, thread_count
+from escore_plugins.models import cluster
+from escore_plugins.models.model import Model, in_groups
+from escore_plugins.progress import progress_bar
+from escore_plugins.residues import Residues
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+# Lanes pay off when this share of them holds residues rather than padding.
+_LEAST_FILL = 0.6
+_MOST_PANEL_BYTES = 64 << 20
+_TILE_QUERY_RESIDUES = 20_000
+_BLOCK_RESIDUES = 1 << 16
+
+
+class _Tile(NamedTuple):
+    queries: Integers
+    targets: Integers
+    in_lanes: bool
+
+
+def _target_groups(lengths: Integers, width: int) -> Iterator[tuple[int, int, bool]]:
+    """Cut ascending `lengths` into runs, from the long end, and say which are fit for lanes."""
+    stop = len(lengths)
+    while stop:
+        start, padded = max(0, stop - PANEL), int(lengths[stop - 1]) * PANEL
+        in_lanes = (
+            lengths[start:stop].sum() >= _LEAST_FILL * padded
+            and padded * width * 4 <= _MOST_PANEL_BYTES
+        )
+        if not in_lanes:
+            start = max(0, stop - 4)
+        yield start, stop, bool(in_lanes)
+        stop = start
+
+
+def _tiles(queries: Sequence[Floats], targets: Sequence[Floats], triangle: bool) -> Iterator[_Tile]:
+    lengths = np.array([len(each) for each in targets])
+    order = np.argsort(lengths, kind="stable")
+    query_lengths = np.array([len(each) for each in queries])
+    for start, stop, in_lanes in _target_groups(lengths[order], targets[0].shape[1]):
+        wanted = order[:stop] if triangle else np.arange(len(queries))
+        residues = int(query_lengths[wanted].sum())
+        parts = max(residues // _TILE_QUERY_RESIDUES, min(thread_count(), residues // 1000), 1)
+        for part in range(min(parts, len(wanted))):
+            yield _Tile(wanted[part::parts], order[start:stop], in_lanes)
+
+
+def score_table(
+    method: Method, queries: Sequence[Floats], targets: Sequence[Floats] | None = None
+) -> Floats:
+    """The score of each query's vectors against each target's.
+
+    Without `targets`, the queries meet each other and each pair is aligned once, which
+    presumes gap scores that treat both sequences alike.
+    """
+    triangle = targets is None
+    others = queries if targets is None else targets
+    table = np.full((len(queries), len(others)), -np.inf)
+    if not table.size:
+        return table
+    shift = method.fixed_shift
+
+    def run(tile: _Tile) -> tuple[_Tile, Floats]:
+        rows, columns = [queries[i] for i in tile.queries], [others[j] for j in tile.targets]
+        if tile.in_lanes and shift is not None:
+            return tile, score_in_lanes(rows, columns, method.gaps, method.local, shift)
+        return tile, np.array([[method.score(row, column) for column in columns] for row in rows])
+
+    tiles = list(_tiles(queries, others, triangle))
+    with progress_bar(
+        "Aligning", sum(len(tile.queries) * len(tile.targets) for tile in tiles), "pairs"
+    ) as bar:
+        for tile, scores in parallel_stream(run, tiles):
+            table[np.ix_(tile.queries, tile.targets)] = scores
+            bar.update(scores.size)
+    return np.maximum(table, table.T) if triangle else table
+
+
+def _blocks(sequences: Sequence[Residues]) -> list[tuple[Integers, list[Residues]]]:
+    """The indices and the sequences of blocks of like length, which fill lanes well."""
+    order = np.argsort([len(each) for each in sequences], kind="stable")
+    groups = list(in_groups((sequences[index] for index in order), _BLOCK_RESIDUES))
+    return list(
+        zip(np.split(order, np.cumsum([len(group) for group in groups])), groups, strict=False)
+    )
+
+
+def score_sequences(
+    model: Model,
+    method: Method,
+    queries: Sequence[Residues],
+    targets: Sequence[Residues] | None = None,
+    client: "Client | None" = None,
+) -> Floats:
+    """`score_table` from sequences, here or on a cluster. Targets pass through in blocks."""
+    model.check([*queries, *(targets or ())])
+    if client is None and targets is None:
+        return score_table(method, model.read(queries, method.scoring))
+    table = np.full((len(queries), len(queries if targets is None else targets)), -np.inf)
+    if client is None:
+        assert targets is not None
+        vectors, blocks = model.read(queries, method.scoring), _blocks(targets)
+        stream = model.stream(
+            (each for _, block in blocks for each in block), method.scoring, sum(map(len, targets))
+        )
+        for indices, _ in blocks:
+            table[:, indices] = score_table(
+                method, vectors, list(itertools.islice(stream, len(indices)))
+            )
+        return table
+
+    def embedded(sequences: Sequence[Residues]) -> list[tuple[Integers, object]]:
+        return [
+            (indices, cluster.submit(client, model.read, block, method.scoring))
+            for indices, block in _blocks(sequences)
+        ]
+
+    rows = embedded(queries)
+    jobs = list(
+        itertools.combinations_with_replacement(rows, 2)
+        if targets is None
+        else itertools.product(rows, embedded(targets))
+    )
+    futures = (
+        cluster.submit(client, score_table, method, u, None if u is v else v)
+        for (_, u), (_, v) in jobs
+    )
+    with progress_bar("Aligning", len(jobs), "blocks") as bar:
+        for ((i, _), (j, _)), scores in zip(jobs, cluster.in_order(client, futures), strict=True):
+            table[np.ix_(i, j)] = scores
+            bar.update()
+    return np.maximum(table, table.T) if targets is None else table

@@ -1,0 +1,121 @@
+"""The E-score method on arrays of unit vectors. Every interface aligns through it."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from escore_plugins.alignment.scoring import Scoring
+from escore_plugins.core import affine
+from escore_plugins.core.arrays import Floats, Integers
+from escore_plugins.core.gaps import Gap, Gaps
+from escore_plugins.core.paths import OptimalPaths, path_columns
+from escore_plugins.core.posterior import pair_posteriors
+from escore_plugins.core.product import dot_products
+from escore_plugins.core.scores import VectorScores, dense
+from escore_plugins.errors import InputError
+
+MODES = ("semiglobal", "global", "local")
+
+_SAMPLED_RESIDUES = 192
+# In local mode a pair gains only if it is this many spreads above the median.
+_SPREADS_TO_GAIN = 1.4
+_SPREADS_A_NAT = 0.6
+
+BLOSUM_SCALE_WARNING = (
+    "is on BLOSUM's scale, but pairs here score at most 1; leave the gap scores unset."
+)
+
+
+def on_blosum_scale(gap_score: float) -> bool:
+    """Whether a gap score looks carried over from a substitution matrix."""
+    return -math.inf < gap_score <= -5
+
+
+def _background(first: Floats, second: Floats) -> tuple[float, float]:
+    """The median of a pair's cosines, and their spread above it.
+
+    Nearly all cells pair unrelated residues, even in related proteins, so this holds for any model.
+    """
+    samples = []
+    for vectors in first, second:
+        count = len(vectors) - (len(vectors) > 1 and not vectors[-1].any())  # Less a final stop.
+        samples.append(
+            vectors[np.linspace(0, count - 1, min(count, _SAMPLED_RESIDUES)).astype(int)]
+        )
+    median, upper = np.quantile(dot_products(*samples), [0.5, 0.84]).tolist()
+    return median, upper - median
+
+
+@dataclass(frozen=True)
+class Method:
+    """A scoring, with the settings of an alignment."""
+
+    scoring: Scoring
+    gaps: Gaps
+    local: bool = False
+    #: Added to every score. None follows the scoring and the mode.
+    shift: float | None = None
+
+    @classmethod
+    def for_mode(
+        cls,
+        scoring: Scoring,
+        mode: str = "semiglobal",
+        open: float | None = None,
+        extend: float | None = None,
+        shift: float | None = None,
+    ) -> Self:
+        """The scoring's own settings for one of `MODES`, but for those that are given."""
+        if mode not in MODES:
+            raise InputError(f"The mode must be one of {', '.join(MODES)}, not {mode!r}.")
+        usual = scoring.local_gap if mode == "local" else scoring.gap
+        gap = Gap(usual.open if open is None else open, usual.extend if extend is None else extend)
+        return cls(scoring, Gaps.uniform(gap, free_ends=mode != "global"), mode == "local", shift)
+
+    def __post_init__(self) -> None:
+        if self.shift is not None and not math.isfinite(self.shift):
+            raise InputError(f"The shift must be a finite number, not {self.shift}.")
+
+    @property
+    def fixed_shift(self) -> float | None:
+        """The shift, or None if it depends on the pair."""
+        if self.shift is not None:
+            return self.shift
+        return self.scoring.local_shift if self.local else 0.0
+
+    def scores(self, first: Floats, second: Floats) -> VectorScores:
+        shift = self.fixed_shift
+        if shift is None:
+            median, spread = _background(first, second)
+            # The cap is for peptides, where the true pairs are much of the matrix.
+            shift = -median - min(_SPREADS_TO_GAIN * spread, 0.7 * (1 - median))
+        return VectorScores(first, second, shift)
+
+    def similarity(self, first: Floats, second: Floats) -> Floats:
+        """The n x m scores, shift included."""
+        matrix = dense(self.scores(first, second))
+        if self.local:
+            # A final stop scores 0, which like its shifted score keeps it out of a local path.
+            matrix[~first.any(axis=1)] = matrix[:, ~second.any(axis=1)] = 0
+        return matrix
+
+    def score(self, first: Floats, second: Floats) -> float:
+        return affine.best_score(self.scores(first, second), self.gaps, self.local)
+
+    def align(self, first: Floats, second: Floats, epsilon: float = affine.EPSILON) -> OptimalPaths:
+        return affine.align(self.scores(first, second), self.gaps, self.local, epsilon)
+
+    def confidence(self, first: Floats, second: Floats, path: Integers) -> Floats:
+        """For each column of `path`, the probability that its pair is right; NaN at a gap."""
+        temperature = self.scoring.temperature or max(
+            _SPREADS_A_NAT * _background(first, second)[1], 1e-3
+        )
+        columns = path_columns(path)
+        paired = (columns >= 0).all(axis=0)
+        values = np.full(columns.shape[1], np.nan)
+        values[paired] = pair_posteriors(
+            self.scores(first, second), self.gaps, temperature, columns[:, paired].T, self.local
+        )
+        return values

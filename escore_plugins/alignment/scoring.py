@@ -1,0 +1,115 @@
+"""Scorings: how a model's states become unit vectors, and the gap scores that suit them."""
+
+import functools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from escore_plugins.core import product
+from escore_plugins.core.arrays import Floats
+from escore_plugins.core.gaps import Gap
+from escore_plugins.errors import InputError
+from escore_plugins.files import PathLike
+from escore_plugins.models import fitted
+from escore_plugins.models.fitted import Fitted
+from escore_plugins.models.model import Model
+from escore_plugins.models.states import LAST, Layers, States
+
+KIND = "scoring"
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """`vectors` scaled to length 1. Rows of zeros stay as they are."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return product.as_rows(vectors / np.where(lengths > 0, lengths, 1)[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """The cosine of two residues' vectors, after the map in `fit` if there is one."""
+
+    name: str
+    gap: Gap
+    local_gap: Gap
+    #: Added to every score in local mode. If None, it is taken from each pair's own scores.
+    local_shift: float | None = None
+    #: Turns scores into probabilities. If None, it is taken from each pair's own scores.
+    temperature: float | None = None
+    fit: Fitted | None = None
+
+    @classmethod
+    def from_fitted(cls, name: str, fit: Fitted) -> "Scoring":
+        record = fit.record
+        return cls(
+            name,
+            Gap(*record["gap"]),
+            Gap(*record["local_gap"]),
+            record["local_shift"],
+            record["temperature"],
+            fit,
+        )
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return tuple(self.fit.record["layers"]) if self.fit else (LAST,)
+
+    @property
+    def key(self) -> str | None:
+        return f"scoring {self.fit.digest}" if self.fit else None
+
+    @functools.cached_property
+    def _panels(self) -> Floats:
+        assert self.fit
+        return product.pack(self.fit.arrays["weight"])
+
+    def read(self, states: States) -> Floats:
+        vectors = Layers(self.layers).read(states)
+        if self.fit:
+            bias = self.fit.arrays["bias"]
+            vectors = product.multiply(vectors, self._panels)[:, : len(bias)] + bias
+        return unit_rows(vectors)
+
+
+#: The E-score paper's method.
+COSINE = Scoring("cosine", Gap(-0.25, -0.01), Gap(-0.25, -0.01))
+
+ScoringLike = PathLike | Scoring | None
+
+
+def check_scoring(scoring: ScoringLike) -> None:
+    """Refuse what cannot be a scoring for any model."""
+    if scoring in (None, "cosine", "tuned") or isinstance(scoring, Scoring):
+        return
+    if not (isinstance(scoring, str | os.PathLike) and os.path.isfile(scoring)):
+        raise InputError(
+            "The scoring must be 'tuned', 'cosine' or a file from `escore train scoring`, not "
+            f"{scoring!r}."
+        )
+
+
+@functools.lru_cache(maxsize=8)
+def _tuned(fit: Fitted) -> Scoring:
+    return Scoring.from_fitted("tuned", fit)
+
+
+def resolve_scoring(scoring: ScoringLike, model: Model) -> Scoring:
+    """The scoring meant for `model`. None means "tuned" where one ships, else "cosine"."""
+    check_scoring(scoring)
+    if scoring == "cosine":
+        return COSINE
+    if scoring is None or scoring == "tuned":
+        if fit := fitted.shipped(model, KIND):
+            return _tuned(fit)
+        if scoring is None:
+            return COSINE
+        raise InputError(
+            f"No tuned scoring ships for {model.name}; use 'cosine', or fit one with `escore "
+            "train scoring`."
+        )
+    if not isinstance(scoring, Scoring):
+        scoring = Scoring.from_fitted(Path(scoring).name, fitted.read_fitted(scoring, KIND))
+    if scoring.fit:
+        scoring.fit.check_belongs_to(model, scoring.name)
+    return scoring

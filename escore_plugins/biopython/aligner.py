@@ -1,0 +1,320 @@
+"""`EScoreAligner`."""
+
+import math
+import threading
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from Bio.Align import Alignment, PairwiseAligner, PairwiseAlignments
+
+from escore_plugins.alignment.many import score_sequences
+from escore_plugins.alignment.method import BLOSUM_SCALE_WARNING, Method, on_blosum_scale
+from escore_plugins.alignment.scoring import Scoring, ScoringLike, check_scoring, resolve_scoring
+from escore_plugins.biopython.gap_functions import check_function_lengths, general_aligner
+from escore_plugins.biopython.records import SequenceLike, all_residues, as_residues
+from escore_plugins.biopython.results import EScoreAlignments, PathIterator
+from escore_plugins.core.affine import check_traceable
+from escore_plugins.core.arrays import Floats
+from escore_plugins.core.gaps import Gaps
+from escore_plugins.errors import InputError
+from escore_plugins.models import DEFAULT_MODEL, Model, ModelLike, load_model
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_LETTER_SETTINGS = (
+    "substitution_matrix",
+    "match_score",
+    "mismatch_score",
+    "match",
+    "mismatch",
+    "wildcard",
+)
+_GAP_SETTINGS = frozenset(name for name in dir(PairwiseAligner) if name.endswith("_score")) - set(
+    _LETTER_SETTINGS
+)
+_OWN_SETTINGS = ("model", "scoring", "precision", "shift", "confidence", "allow_nucleotides")
+# Biopython's one-letter keywords: what a single value sets, and what a pair sets.
+_SHORTHANDS = {
+    "m": ("match_score", ("match_score", "mismatch_score")),
+    "s": ("substitution_matrix", ()),
+    "g": ("gap_score", ()),
+    "i": ("insertion_score", ("open_insertion_score", "extend_insertion_score")),
+    "d": ("deletion_score", ("open_deletion_score", "extend_deletion_score")),
+    "o": ("open_gap_score", ("open_insertion_score", "open_deletion_score")),
+    "x": ("extend_gap_score", ("extend_insertion_score", "extend_deletion_score")),
+    "e": ("end_gap_score", ("end_insertion_score", "end_deletion_score")),
+}
+_store = PairwiseAligner.__setattr__
+
+
+class EScoreAligner(PairwiseAligner):
+    """A `PairwiseAligner` that scores residues by their language-model vectors.
+
+    Gap scores that you do not set follow the scoring and the mode, and end gaps are free.
+    Threads may share an aligner as long as none changes its settings.
+
+    Parameters
+    ----------
+    scoring
+        "tuned", "cosine" (the paper's method), or a file from `escore train scoring`. By
+        default "tuned" if the model has one, else "cosine".
+    model
+        A name, hub id, folder or loaded model.
+    precision
+        See `load_model`.
+    mode
+        "global" or "local". "fogsaa" gives the global optimum.
+    shift
+        Added to every score. By default 0 in global mode, and the scoring's own in local mode.
+    confidence
+        Whether each alignment gets `column_annotations["confidence"]`: the probability that
+        each column's pair is right, and NaN at gaps.
+    allow_nucleotides
+        Whether to accept sequences that look like DNA or RNA.
+    **settings
+        Any gap attribute of `PairwiseAligner`, or `epsilon`, applied in the order given.
+    """
+
+    shift: float | None
+    confidence: bool
+    allow_nucleotides: bool
+
+    def __init__(
+        self,
+        scoring: ScoringLike = None,
+        model: ModelLike = DEFAULT_MODEL,
+        precision: str = "auto",
+        mode: str = "global",
+        *,
+        shift: float | None = None,
+        confidence: bool = False,
+        allow_nucleotides: bool = False,
+        **settings: Any,
+    ) -> None:
+        self._start()
+        own = dict(
+            model=model,
+            precision=precision,
+            scoring=scoring,
+            mode=mode,
+            shift=shift,
+            confidence=confidence,
+            allow_nucleotides=allow_nucleotides,
+        )
+        for name, value in (own | settings).items():
+            single, pair = _SHORTHANDS.get(name, (name, ()))
+            for each in (
+                zip(pair, value, strict=True)
+                if pair and isinstance(value, tuple | list)
+                else [(single, value)]
+            ):
+                setattr(self, *each)
+
+    def _start(self) -> None:
+        super().__init__()
+        # With these, `Alignment.counts` gives no score rather than a wrong one.
+        _store(self, "match_score", math.nan)
+        _store(self, "mismatch_score", math.nan)
+        self._gap_settings: dict[str, Any] = {}
+        self._precision = "auto"
+        self._resolved: Scoring | None = None
+        self._lock = threading.Lock()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _LETTER_SETTINGS:
+            if value is None:
+                return
+            raise InputError(
+                f"EScoreAligner scores residues by their vectors, so {name} has no meaning: "
+                "delete that "
+                "line, and the gap scores that went with it."
+            )
+        if name.startswith("_") or name in _OWN_SETTINGS:
+            object.__setattr__(self, name, value)
+            return
+        _store(self, name, value)
+        if name in _GAP_SETTINGS:
+            if not callable(value) and on_blosum_scale(value):
+                warnings.warn(f"{name} = {value} {BLOSUM_SCALE_WARNING}", stacklevel=2)
+            self._gap_settings.pop(name, None)
+            self._gap_settings[name] = value
+        self._resolved = None
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in _GAP_SETTINGS or name == "algorithm":
+            self._settle()
+        return super().__getattribute__(name)
+
+    def _settle(self) -> Scoring:
+        """Store the scoring's gap scores, then the user's. It waits until they are needed,
+        since a model's folder must be read to know which scoring it has."""
+        with self._lock:
+            if self._resolved is None:
+                scoring = resolve_scoring(self._scoring, self.model)
+                for name, value in self._stock_settings(scoring).items():
+                    _store(self, name, value)
+                self._resolved = scoring
+            return self._resolved
+
+    def _stock_settings(self, scoring: Scoring) -> dict[str, Any]:
+        """What to set on a stock aligner, in order."""
+        local = self.mode == "local"
+        usual = Method.for_mode(scoring, "local" if local else "semiglobal").gaps.attributes()
+        return {
+            name: value for name, value in usual.items() if name not in self._gap_settings
+        } | self._gap_settings
+
+    @property
+    def model(self) -> Model:
+        """The model. Set it with a name, hub id, folder or loaded model."""
+        return self._model
+
+    @model.setter
+    def model(self, model: ModelLike) -> None:
+        self._given_model = load_model(model)
+        self._model, self._resolved = load_model(self._given_model, precision=self._precision), None
+
+    @property
+    def precision(self) -> str:
+        """The precision that was asked for. Alignments record the one that was used."""
+        return self._precision
+
+    @precision.setter
+    def precision(self, precision: str) -> None:
+        self._model, self._precision = load_model(self._given_model, precision=precision), precision
+
+    @property
+    def scoring(self) -> str:
+        """The name of the scoring in use."""
+        return self._settle().name
+
+    @scoring.setter
+    def scoring(self, scoring: ScoringLike) -> None:
+        check_scoring(scoring)
+        self._scoring, self._resolved = scoring, None
+
+    @property
+    def _has_gap_function(self) -> bool:
+        return "Waterman-Smith-Beyer" in self.algorithm or (
+            self.mode == "fogsaa" and any(map(callable, self._gap_settings.values()))
+        )
+
+    def _method(self) -> Method:
+        scoring = self._settle()
+        gaps = Gaps.uniform(scoring.gap) if self._has_gap_function else Gaps.from_attributes(self)
+        return Method(scoring, gaps, self.mode == "local", self.shift)
+
+    def _prepare(
+        self, first: SequenceLike, second: SequenceLike, strand: str = "+", traced: bool = False
+    ) -> tuple[Method, Floats, Floats]:
+        if strand != "+":
+            raise InputError(f"Proteins have one strand, '+', not {strand!r}.")
+        pair = [
+            as_residues(first, "seqA", self.allow_nucleotides),
+            as_residues(second, "seqB", self.allow_nucleotides),
+        ]
+        if traced:
+            check_traceable(*map(len, pair))
+        if self._has_gap_function:
+            check_function_lengths(*map(len, pair))
+        method = self._method()
+        u, v = self.model.read(pair, method.scoring)
+        return method, u, v
+
+    def _general(self, method: Method, u: Floats, v: Floats) -> tuple[Any, ...]:
+        settings = {"mode": "local" if method.local else "global", "epsilon": self.epsilon}
+        return general_aligner(
+            method.similarity(u, v), settings | self._stock_settings(method.scoring)
+        )
+
+    def align(
+        self, seqA: SequenceLike, seqB: SequenceLike, strand: str = "+"
+    ) -> PairwiseAlignments:
+        """The optimal alignments, lazily. Each records its `model`, `scoring` and `precision`."""
+        method, u, v = self._prepare(seqA, seqB, strand, traced=True)
+        if not self._has_gap_function:
+            optimal = method.align(u, v, self.epsilon)
+            score, paths = optimal.score, PathIterator(optimal)
+        elif self.confidence:
+            raise InputError("Confidence needs affine gap scores, not gap functions.")
+        else:
+            aligner, *indices = self._general(method, u, v)
+            found = aligner.align(*indices)
+            score, paths = found.score, found._paths
+        provenance, wants_confidence = (
+            self.model.provenance(scoring=method.scoring.name),
+            self.confidence,
+        )
+
+        def annotate(alignment: Alignment) -> None:
+            vars(alignment).update(provenance)
+            if wants_confidence:
+                alignment.column_annotations = {
+                    "confidence": method.confidence(u, v, alignment.coordinates).tolist()
+                }
+
+        return EScoreAlignments(seqA, seqB, score, paths, annotate)
+
+    def score(self, seqA: SequenceLike, seqB: SequenceLike, strand: str = "+") -> float:
+        """The optimal score, in linear memory."""
+        method, u, v = self._prepare(seqA, seqB, strand)
+        if self._has_gap_function:
+            aligner, *indices = self._general(method, u, v)
+            return float(aligner.score(*indices))
+        return method.score(u, v)
+
+    def similarity(self, seqA: SequenceLike, seqB: SequenceLike) -> Floats:
+        """The n x m scores that the alignment uses, the local shift included."""
+        method, u, v = self._prepare(seqA, seqB, traced=True)
+        return method.similarity(u, v)
+
+    def score_many(
+        self, query: SequenceLike, targets: Iterable[SequenceLike], client: "Client | None" = None
+    ) -> Floats:
+        """`score(query, target)` for each target, on all cores, or on a Dask `client`'s workers."""
+        if self._has_gap_function:
+            return np.array([self.score(query, target) for target in targets])
+        queries = [as_residues(query, "The query", self.allow_nucleotides)]
+        scores: Floats = score_sequences(
+            self.model,
+            self._method(),
+            queries,
+            all_residues(targets, self.allow_nucleotides),
+            client,
+        )[0]
+        return scores
+
+    def __str__(self) -> str:
+        own = {
+            "model": self.model.name,
+            "scoring": self.scoring,
+            "precision": self.precision,
+            "shift": "auto" if self.shift is None else self.shift,
+        }
+        title, *lines = super().__str__().splitlines(keepends=True)
+        stock = [line for line in lines if not line.strip().startswith(_LETTER_SETTINGS)]
+        return "".join([title, *(f"  {name}: {value}\n" for name, value in own.items()), *stock])
+
+    def __repr__(self) -> str:
+        return (
+            f"EScoreAligner(scoring={self._scoring!r}, model={self.model.name!r}, "
+            f"mode={self.mode!r})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A model pickles as its name and settings, not its weights.
+        state = {"model": self._given_model, "scoring": self._scoring}
+        return (
+            state
+            | {name: getattr(self, name) for name in (*_OWN_SETTINGS[2:], "mode", "epsilon")}
+            | self._gap_settings
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._start()
+        with warnings.catch_warnings(action="ignore"):
+            for name, value in state.items():
+                setattr(self, name, value)

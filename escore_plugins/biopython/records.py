@@ -1,0 +1,45 @@
+"""Biopython's sequence types, as checked residues."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from Bio.Seq import MutableSeq, Seq, UndefinedSequenceError
+from Bio.SeqRecord import SeqRecord
+
+from escore_plugins.errors import InputError
+from escore_plugins.residues import Residues, check_residues
+
+SequenceLike: TypeAlias = str | bytes | Seq | MutableSeq | SeqRecord
+
+
+def record_id(sequence: SequenceLike) -> str | None:
+    """The id of a record that has been given one."""
+    return (
+        sequence.id if isinstance(sequence, SeqRecord) and sequence.id != "<unknown id>" else None
+    )
+
+
+def as_residues(sequence: SequenceLike, name: str, allow_nucleotides: bool) -> Residues:
+    """Check `sequence`. Errors call it by its id, or else by `name`."""
+    if not isinstance(sequence, SequenceLike):
+        raise TypeError(
+            f"{name} must be a str, bytes, Seq or SeqRecord, not {type(sequence).__name__}."
+        )
+    identifier = record_id(sequence)
+    name = f"Record {identifier}" if identifier else name
+    letters = sequence.seq if isinstance(sequence, SeqRecord) else sequence
+    try:
+        text = letters.decode("latin-1") if isinstance(letters, bytes) else str(letters or "")
+    except UndefinedSequenceError:
+        raise InputError(f"{name} has a length but no residues.") from None
+    return check_residues(text, name, id=identifier, allow_nucleotides=allow_nucleotides)
+
+
+def all_residues(sequences: Iterable[SequenceLike], allow_nucleotides: bool) -> list[Residues]:
+    """`as_residues` of each."""
+    if isinstance(sequences, SequenceLike):
+        raise TypeError("Expected several sequences; put a single one in a list.")
+    return [
+        as_residues(each, f"Sequence {number}", allow_nucleotides)
+        for number, each in enumerate(sequences, 1)
+    ]

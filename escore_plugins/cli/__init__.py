@@ -1,0 +1,1 @@
+"""The `escore` command. Modules here import the heavy layers only when a command runs."""

@@ -1,0 +1,79 @@
+"""The entry point, and the one place where errors become sentences."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from escore_plugins import __version__
+from escore_plugins.cli.align import align
+from escore_plugins.errors import EScoreError
+
+_INTERRUPTED, _BROKEN_PIPE, _TERMINATED = 130, 141, 143
+
+
+@click.group(
+    commands=[align],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    },
+)
+@click.version_option(__version__)
+@click.option("--debug", is_flag=True, help="Show the traceback of an error.")
+def escore(debug: bool) -> None:
+    """Align proteins and find their conserved sites, with a protein language model."""
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return (
+            "There is not enough memory; use a smaller model, fewer threads or shorter sequences."
+        )
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'The output'}: {error.strerror}."
+    return str(error)
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        with escore.make_context("escore", list(arguments)) as context:
+            escore.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _BROKEN_PIPE
+    except (EScoreError, OSError, MemoryError) as error:
+        if arguments[:1] == ["--debug"]:
+            raise
+        click.echo(f"Error: {_sentence(error)}", err=True)
+        return 1
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `escore`, and return its exit status."""
+    log, handler = logging.getLogger("escore_plugins"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    if argv is None:
+        # As an exception, so that drafts of output files are removed.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    try:
+        status = _run(list(sys.argv[1:] if argv is None else argv))
+    finally:
+        log.removeHandler(handler)
+    if status and argv is None:
+        # Python would fail again on flushing to a closed pipe or a full disk.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status

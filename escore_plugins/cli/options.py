@@ -1,0 +1,193 @@
+"""Options that several commands share, and the objects that they stand for."""
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from escore_plugins.cli.output import OutputPath, PicturePath
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from escore_plugins.formats.sequences import SequenceFile
+    from escore_plugins.models import Model
+    from escore_plugins.residues import Residues
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
+output = click.option(
+    "-o",
+    "--output",
+    type=OutputPath(),
+    default="-",
+    show_default=False,
+    help="Write here, not to standard output.",
+)
+scoring = click.option(
+    "--scoring",
+    help="tuned, cosine (the paper's), or a file from `escore train scoring`.  [default: tuned, "
+    "if the model has it]",
+)
+confidence = click.option(
+    "--confidence", is_flag=True, help="Give each column the probability that it is right."
+)
+seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seed for sampling.")
+
+
+def plot(what: str) -> Decorator:
+    return click.option("--plot", type=PicturePath(), help=f"Draw {what} (.png, .pdf or .svg).")
+
+
+def output_format(*names: str) -> Decorator:
+    return click.option(
+        "--format", type=click.Choice(names), default=names[0], help="The output's format."
+    )
+
+
+def _bundle(name: str, holder: type, *options: Decorator) -> Decorator:
+    """Add `options` to a command, which gets them as one `holder` argument called `name`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def bundled(**values: Any) -> Any:
+            fields = {
+                field.name: values.pop(field.name)
+                for field in dataclasses.fields(holder)
+                if field.name in values
+            }
+            return command(**values, **{name: holder(**fields)})
+
+        decorated: Callable[..., Any] = bundled
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+@dataclasses.dataclass
+class Reading:
+    """How to read sequence files."""
+
+    input_format: str | None
+    allow_nucleotides: bool
+
+    def open(self, path: str, unique_ids: bool = True) -> "SequenceFile":
+        from escore_plugins.formats.sequences import SequenceFile
+
+        return SequenceFile(
+            path, self.input_format, allow_nucleotides=self.allow_nucleotides, unique_ids=unique_ids
+        )
+
+
+reading = _bundle(
+    "reading",
+    Reading,
+    click.option(
+        "--input-format",
+        type=click.Choice(["fasta", "genpept", "uniprot", "uniprot-xml"]),
+        help="The input's format, if it is not recognised.",
+    ),
+    click.option(
+        "--allow-nucleotides", is_flag=True, help="Accept sequences that look like DNA or RNA."
+    ),
+)
+
+
+@dataclasses.dataclass
+class Running:
+    """Which model to run, and where."""
+
+    precision: str
+    device: str
+    threads: int | None
+    cache: str | None
+    scheduler: str | None
+    model: str | None = None
+    embeddings: str | None = None
+
+    @functools.cached_property
+    def client(self) -> "Client | None":
+        from escore_plugins.models.cluster import connect
+
+        return (
+            click.get_current_context().with_resource(connect(self.scheduler))
+            if self.scheduler
+            else None
+        )
+
+    def local(self, name: str | None = None) -> "Model":
+        """The model, or the stored vectors, to run in this process."""
+        from escore_plugins.core.threads import set_threads
+        from escore_plugins.models import DEFAULT_MODEL, load_model
+
+        set_threads(self.threads)
+        if self.embeddings:
+            from escore_plugins.formats.embeddings import load_embeddings
+
+            return load_embeddings(self.embeddings, self.model)
+        return load_model(
+            name or self.model or DEFAULT_MODEL, self.device, self.precision, self.cache
+        )
+
+    def load(self, *sequences: Iterable["Residues"], name: str | None = None) -> "Model":
+        """The model, on the cluster if there is one, once it has accepted `sequences`."""
+        from escore_plugins.models.cluster import on_cluster
+
+        model = self.local(name)
+        for each in sequences:
+            model.check(each)
+        return on_cluster(model, self.client)
+
+
+def announce(model: "Model", **more: str) -> dict[str, str]:
+    """Say on standard error how results are made, and return it for the record."""
+    provenance = model.provenance(**more)
+    logging.getLogger(__name__).info(
+        "Using %s.", ", ".join(f"{key} {value}" for key, value in provenance.items())
+    )
+    return provenance
+
+
+_HARDWARE = (
+    click.option(
+        "--precision",
+        type=click.Choice(["auto", "float32", "bfloat16", "int8"]),
+        default="auto",
+        help="The model's arithmetic.",
+    ),
+    click.option(
+        "--device",
+        default="auto",
+        envvar="ESCORE_DEVICE",
+        show_envvar=True,
+        help="auto, cpu, cuda, cuda:N or mps.",
+    ),
+    click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]"),
+    click.option(
+        "--cache",
+        type=click.Path(file_okay=False),
+        help="A folder that keeps vectors between runs.",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask cluster."),
+)
+hardware = _bundle("running", Running, *_HARDWARE)
+running = _bundle(
+    "running",
+    Running,
+    click.option(
+        "--model",
+        help="A name from `escore models`, a hub id or a folder; esm2-35m is quick.  [default: "
+        "esm2-650m]",
+    ),
+    click.option(
+        "--embeddings", type=click.Path(exists=True), help="Use stored vectors, and run no model."
+    ),
+    *_HARDWARE,
+)

@@ -1,0 +1,1 @@
+"""The conservation method, on plain arrays."""

@@ -1,0 +1,65 @@
+"""Conservation from an alignment: the Jensen-Shannon divergence of Capra and Singh (2007)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import rel_entr
+
+from escore_plugins.alignment.rows import row_codes
+from escore_plugins.core.arrays import Floats, Integers
+from escore_plugins.residues import AMINO_ACIDS, GAP_CHARACTERS, strip_gaps
+
+MOST_GAPS = 0.3
+MOST_IDENTITY = 0.7
+FEWEST_ROWS = 100
+
+# BLOSUM62's, in the order of AMINO_ACIDS.
+_BACKGROUND = np.array(
+    [78, 51, 41, 52, 24, 34, 59, 83, 25, 62, 92, 56, 24, 44, 43, 59, 55, 14, 34, 72]
+)
+_OTHER, _GAP = 20, 21
+_STATES = np.full(256, _OTHER, np.uint8)
+_STATES[list(AMINO_ACIDS.encode())] = range(20)
+_STATES[ord("-")] = _GAP
+_WITHOUT_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
+
+
+def match_states(rows: Sequence[str]) -> Integers:
+    """A3M rows as (rows, columns) amino-acid numbers."""
+    return _STATES[row_codes([row.translate(_WITHOUT_INSERTS) for row in rows])]
+
+
+def kept_rows(states: Integers) -> list[int]:
+    """The rows that pass the paper's filters on gaps and identity, thinned greedily in order."""
+    present = states != _GAP
+    kept: list[int] = []
+    rows = np.empty_like(states)
+    for index in np.flatnonzero(1 - present.mean(axis=1) <= MOST_GAPS):
+        columns = present[index]
+        earlier = rows[: len(kept)]
+        same = np.count_nonzero((earlier == states[index]) & columns, axis=1)
+        shared = np.count_nonzero((earlier != _GAP) & columns, axis=1)
+        if not np.any(same > MOST_IDENTITY * shared):
+            rows[len(kept)] = states[index]
+            kept.append(int(index))
+    return kept
+
+
+def column_divergence(states: Integers) -> Floats:
+    """Each column's divergence from the background, in bits, times its share of residues."""
+    counts = np.stack([np.count_nonzero(states == state, axis=0) for state in range(20)], axis=1)
+    observed = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    background = _BACKGROUND / _BACKGROUND.sum()
+    middle = (observed + background) / 2
+    divergence = (rel_entr(observed, middle) + rel_entr(background, middle)).sum(axis=1) / np.log(4)
+    weighted: Floats = divergence * counts.any(axis=1) * (states != _GAP).mean(axis=0)
+    return weighted
+
+
+def residue_labels(row: str, columns: Floats) -> tuple[str, Floats]:
+    """An A3M row's sequence, and each residue's column score: NaN where it is inserted."""
+    in_column = [letter not in GAP_CHARACTERS for letter in row.translate(_WITHOUT_INSERTS)]
+    sequence = strip_gaps(row)
+    labels = np.full(len(sequence), np.nan)
+    labels[[not letter.islower() for letter in sequence]] = columns[in_column]
+    return sequence.upper(), labels

@@ -1,0 +1,1 @@
+"""Compiled kernels. This layer knows arrays only."""

@@ -1,0 +1,81 @@
+"""Self-attention over packed sequences, for the CPU.
+
+Queries lie in the vector lanes, so the softmax needs no sum across lanes, and both products
+are `multiply_panel`.
+"""
+
+import numpy as np
+
+from escore_plugins.core.arrays import Floats, Integers
+from escore_plugins.core.jit import kernel
+from escore_plugins.core.product import PANEL, multiply_panel
+from escore_plugins.core.simd import exp2, load, maximum, splat, store, swap
+
+#: A head's width must be a multiple of this.
+HEAD_STEP = 8
+
+
+@kernel
+def split_heads(
+    projected: Floats, positions: Integers, turns: Floats, heads: Floats, first: int
+) -> None:
+    """Move (tokens, 3 * H * d) rows into `heads` (3 * H, all tokens, d), from token `first` on.
+
+    Pairs of entries in each query and key are rotated by `turns`:
+    (position, cosine or signed sine, d).
+    """
+    count, _, width = heads.shape
+    for token in range(len(projected)):
+        position = positions[token]
+        for head in range(count):
+            for k in range(0, width, HEAD_STEP):
+                values = load(projected, (token, head * width + k), HEAD_STEP)
+                if 3 * head < 2 * count:
+                    cosine = load(turns, (position, 0, k), HEAD_STEP)
+                    values = values * cosine + swap(values, 1) * load(
+                        turns, (position, 1, k), HEAD_STEP
+                    )
+                store(heads, (head, first + token, k), values)
+
+
+@kernel
+def attend(
+    heads: Floats, bounds: Integers, first: int, out: Floats, panel: Floats, weights: Floats
+) -> None:
+    """Fill `out` (tokens, H * d) for the tokens from `first` on, each within its own sequence.
+
+    `bounds` are where sequences start and end. `panel` (d, PANEL) and `weights`
+    (longest sequence, PANEL) are scratch.
+    """
+    count, width = len(heads) // 3, heads.shape[2]
+    scale = np.float32(np.log2(np.e) / np.sqrt(width))
+    for sequence in range(len(bounds) - 1):
+        start, end = bounds[sequence], bounds[sequence + 1]
+        stop = min(end, first + len(out))
+        for head in range(count):
+            keys, values = heads[count + head, start:end], heads[2 * count + head, start:end]
+            for tile in range(max(start, first), stop, PANEL):
+                queries = heads[head, tile : min(tile + PANEL, stop)]
+                for k in range(width):
+                    store(panel, (k, 0), splat(np.float32(0), PANEL))
+                    for query in range(len(queries)):
+                        panel[k, query] = queries[query, k] * scale
+                multiply_panel(keys, panel, weights, 0)
+
+                highest = load(weights, (0, 0), PANEL)
+                for key in range(len(keys)):
+                    highest = maximum(highest, load(weights, (key, 0), PANEL))
+                total = splat(np.float32(0), PANEL)
+                for key in range(len(keys)):
+                    weight = exp2(maximum(load(weights, (key, 0), PANEL) - highest, -60.0))
+                    store(weights, (key, 0), weight)
+                    total += weight
+
+                multiply_panel(values.T, weights, panel, 0)
+                share = 1.0 / total
+                for k in range(width):
+                    store(panel, (k, 0), load(panel, (k, 0), PANEL) * share)
+                for query in range(len(queries)):
+                    row = out[tile - first + query, head * width :]
+                    for k in range(width):
+                        row[k] = panel[k, query]

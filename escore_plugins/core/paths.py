@@ -1,0 +1,174 @@
+"""Reading optimal paths out of a trace.
+
+A path is Biopython's coordinates: a 2 x k array of the points where it changes direction.
+"""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from escore_plugins.core import sweep
+from escore_plugins.core.arrays import Integers
+from escore_plugins.core.jit import kernel
+
+PAIR, DELETION, INSERTION = range(3)
+
+#: A cell, and the state in which a path leaves it.
+_Node = tuple[int, int, int]
+
+
+def _entry_table() -> Integers:
+    """For each way of leaving a cell and each trace, a bit for each optimal way of entering it."""
+    table = np.zeros((3, 256), np.uint8)
+    for code in range(sweep.EXHAUSTED):
+        beats = np.ones((3, 3), bool)
+        for a, b, place in (
+            (PAIR, DELETION, sweep.PAIR_VS_DELETION),
+            (PAIR, INSERTION, sweep.PAIR_VS_INSERTION),
+            (DELETION, INSERTION, sweep.DELETION_VS_INSERTION),
+        ):
+            beats[a, b], beats[b, a] = code // place % 3 >= 1, code // place % 3 <= 1
+        table[PAIR, code] = sum(1 << state for state in range(3) if beats[state].all())
+        for gap, other, place in (
+            (DELETION, INSERTION, sweep.DELETION_OPENS),
+            (INSERTION, DELETION, sweep.INSERTION_OPENS),
+        ):
+            opens = int(beats[PAIR, other]) << PAIR | int(beats[other, PAIR]) << other
+            table[gap, code] = (1 << gap, 1 << gap | opens, opens)[code // place % 3]
+    return table
+
+
+_ENTRIES = _entry_table()
+
+
+@kernel
+def _walk_back(
+    trace: Integers, entries: Integers, i: int, j: int, local: bool, steps: Integers
+) -> tuple[int, int, int, bool]:
+    """Follow the first choice at each cell. Returns the stop, the steps taken, and if any tied."""
+    count, tied = 0, False
+    options = 1 << PAIR if local else np.intp(entries[PAIR, trace[i - 1, j - 1]])
+    while options:
+        tied |= options & (options - 1) != 0
+        state = PAIR if options & 1 else DELETION if options & 2 else INSERTION
+        steps[count] = state
+        count += 1
+        i -= state != INSERTION
+        j -= state != DELETION
+        options = np.intp(entries[state, trace[i - 1, j - 1]]) if i and j else 0
+    return i, j, count, tied
+
+
+@kernel
+def _corners(steps: Integers, i: int, j: int, local: bool, points: Integers) -> int:
+    """Write the corners of the path that takes `steps`, last first, from the cell (i, j)."""
+    count, previous = 0, -1
+    if not local and (i or j):
+        points[0, 0] = points[1, 0] = 0
+        count, previous = 1, DELETION if i else INSERTION
+    for index in range(len(steps) - 1, -2, -1):
+        state = steps[index] if index >= 0 else -1
+        if state != previous:
+            points[0, count], points[1, count] = i, j
+            count += 1
+        i += state != INSERTION
+        j += state != DELETION
+        previous = state
+    return count
+
+
+class OptimalPaths:
+    """The optimal score, and the paths that reach it. Ties are only explored when asked for."""
+
+    def __init__(
+        self, score: float, trace: Integers, ends: list[tuple[int, int]], local: bool
+    ) -> None:
+        self.score = score
+        self._trace, self._ends, self._local = trace, ends, local
+        #: One optimal path, or None if a local alignment finds nothing.
+        self.first: Integers | None = None
+        self._tied = len(ends) > 1
+        if ends:
+            steps = np.empty(sum(ends[0]), np.int8)
+            i, j, count, tied = _walk_back(trace, _ENTRIES, *ends[0], local, steps)
+            self.first = self._coordinates(steps[:count], i, j)
+            self._tied |= tied
+
+    @property
+    def count(self) -> int:
+        """How many paths there are. It can be too large for `len`."""
+        return sum(self._counts[root] for root in self._roots) if self._tied else len(self._ends)
+
+    def __iter__(self) -> Iterator[Integers]:
+        if self.first is not None:
+            yield self.first
+            yield from map(self._path, range(1, self.count))
+
+    def _coordinates(self, steps: Integers, i: int, j: int) -> Integers:
+        points = np.empty((2, len(steps) + 2), np.intp)
+        return points[:, : _corners(steps, i, j, self._local, points)].copy()
+
+    def _entries(self, node: _Node) -> list[_Node] | None:
+        """The nodes that can come before `node`, or None where paths start."""
+        i, j, leaving = node
+        options = int(_ENTRIES[leaving, self._trace[i - 1, j - 1]]) if i and j else 0
+        if not options:
+            return None
+        if self._local and (i, j) in self._end_set:
+            options &= ~(1 << PAIR)  # What followed an end would sum to zero.
+        return [
+            (i - (state != INSERTION), j - (state != DELETION), state)
+            for state in range(3)
+            if options >> state & 1
+        ]
+
+    @functools.cached_property
+    def _end_set(self) -> frozenset[tuple[int, int]]:
+        return frozenset(self._ends)
+
+    @functools.cached_property
+    def _roots(self) -> list[_Node]:
+        if self._local:
+            return [(i - 1, j - 1, PAIR) for i, j in self._ends]
+        return self._entries((*self._ends[0], PAIR)) or []
+
+    @functools.cached_property
+    def _counts(self) -> dict[_Node, int]:
+        """How many optimal paths lead to each node that lies on one."""
+        counts: dict[_Node, int] = {}
+        stack = list(self._roots)
+        while stack:
+            entries = self._entries(stack[-1])
+            if unknown := [node for node in entries or () if node not in counts]:
+                stack += unknown
+            else:
+                counts[stack.pop()] = (
+                    1 if entries is None else sum(counts[node] for node in entries)
+                )
+        return counts
+
+    def _path(self, rank: int) -> Integers:
+        steps = []
+        choices: list[_Node] | None = self._roots
+        while choices is not None:
+            for node in choices:
+                if rank < self._counts[node]:
+                    break
+                rank -= self._counts[node]
+            steps.append(node[2])
+            choices = self._entries(node)
+        return self._coordinates(np.array(steps, np.int8), node[0], node[1])
+
+
+def path_columns(path: Integers) -> Integers:
+    """Coordinates of any number of sequences as each column's residue indices, -1 for a gap."""
+    steps = np.diff(path)
+    present = np.repeat(steps > 0, steps.max(axis=0, initial=0), axis=1)
+    return np.where(present, path[:, :1] + present.cumsum(axis=1) - 1, -1)
+
+
+def aligned_pairs(path: Integers) -> Integers:
+    """The (k, 2) residue pairs that a pairwise path aligns."""
+    columns = path_columns(path)
+    return columns[:, (columns >= 0).all(axis=0)].T

@@ -1,0 +1,1 @@
+"""Readers and writers: files, pictures and web services."""

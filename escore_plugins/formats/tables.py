@@ -1,0 +1,27 @@
+"""Tab-separated tables."""
+
+import csv
+import math
+from collections.abc import Iterable
+from typing import TextIO
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.6g}"
+    return str(value).translate({9: "\\t", 10: "\\n", 13: "\\r"})
+
+
+def format_row(row: Iterable[object]) -> str:
+    """A line with no quoting, so that ids stay exact. NaN is an empty cell."""
+    return "\t".join(map(_cell, row)) + "\n"
+
+
+def write_rows(out: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    out.writelines(map(format_row, rows))
+
+
+def write_csv_rows(out: TextIO, rows: Iterable[Iterable[str]]) -> None:
+    """Write `rows` for a spreadsheet: an apostrophe goes before text that would start a formula."""
+    guarded = (("'" * cell.startswith(tuple("=+-@'\t\r")) + cell for cell in row) for row in rows)
+    csv.writer(out, lineterminator="\n").writerows(guarded)

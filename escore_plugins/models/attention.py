@@ -1,0 +1,103 @@
+"""Rotary self-attention over packed sequences: our kernels on the CPU, torch's elsewhere.
+
+An instance serves one batch. A layer's projections are given for every chunk of rows before
+any chunk's result is taken.
+"""
+
+import itertools
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from escore_plugins.core import attention
+from escore_plugins.core.arrays import Floats, Integers, aligned_empty, round_up
+from escore_plugins.core.product import PANEL
+from escore_plugins.core.threads import thread_count
+
+# A chunk is long enough to pay for reading the weights, and short enough to stay in cache.
+_FEWEST_ROWS, _MOST_ROWS = 32, 512
+
+
+def _positions(bounds: Integers) -> Integers:
+    return np.arange(bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
+
+
+class CpuAttention:
+    """Attention by `core.attention`, in float32."""
+
+    def __init__(self, bounds: Integers, heads: int, turns: Floats, device: torch.device) -> None:
+        tokens = int(bounds[-1])
+        count = round_up(-(-tokens // _MOST_ROWS), thread_count())
+        step = round_up(-(-tokens // count), _FEWEST_ROWS)
+        self.chunks = [slice(start, min(start + step, tokens)) for start in range(0, tokens, step)]
+        self._bounds, self._positions, self._turns = bounds, _positions(bounds), turns
+        self._width = heads * turns.shape[2]
+        # One chunk gives the next layer's projections while another still reads this layer's.
+        self._heads = aligned_empty((2, 3 * heads, tokens, turns.shape[2]))
+
+    @staticmethod
+    def suits(device: torch.device, head_width: int) -> bool:
+        return device.type == "cpu" and head_width % attention.HEAD_STEP == 0
+
+    def give(self, layer: int, chunk: slice, projected: Tensor) -> None:
+        attention.split_heads(
+            projected.float().numpy(),
+            self._positions[chunk],
+            self._turns,
+            self._heads[layer % 2],
+            chunk.start,
+        )
+
+    def take(self, layer: int, chunk: slice) -> Tensor:
+        longest, _, head_width = self._turns.shape
+        out = torch.empty(chunk.stop - chunk.start, self._width)
+        scratch = aligned_empty((head_width, PANEL)), aligned_empty((longest, PANEL))
+        attention.attend(self._heads[layer % 2], self._bounds, chunk.start, out.numpy(), *scratch)
+        return out
+
+
+class TorchAttention:
+    """Attention by torch, in one chunk: a single variable-length call where CUDA has one."""
+
+    def __init__(self, bounds: Integers, heads: int, turns: Floats, device: torch.device) -> None:
+        self.chunks = [slice(0, int(bounds[-1]))]
+        self._heads, self._longest = heads, len(turns)
+        self._sequences = [slice(*pair) for pair in itertools.pairwise(bounds.tolist())]
+        self._bounds, positions, table = (
+            torch.from_numpy(array).to(device, non_blocking=True)
+            for array in (bounds.astype(np.int32), _positions(bounds), turns)
+        )
+        self._cosine, self._sine = table[positions, :, None, None].unbind(1)
+
+    def give(self, layer: int, chunk: slice, projected: Tensor) -> None:
+        parts = projected.unflatten(1, (3, self._heads, -1))
+        self._cosine, self._sine = self._cosine.to(parts.dtype), self._sine.to(parts.dtype)
+        swapped = parts[:, :2].unflatten(-1, (-1, 2)).flip(-1).flatten(-2)
+        turned = torch.addcmul(parts[:, :2] * self._cosine, swapped, self._sine)
+        self._inputs = turned[:, 0], turned[:, 1], parts[:, 2]
+
+    def take(self, layer: int, chunk: slice) -> Tensor:
+        query = self._inputs[0]
+        if (
+            query.is_cuda
+            and query.dtype == torch.bfloat16
+            and query.shape[2] % 8 == 0
+            and torch.cuda.get_device_capability(query.device)[0] >= 8
+        ):
+            from torch.nn.attention.varlen import varlen_attn
+
+            mixed = varlen_attn(
+                *self._inputs, self._bounds, self._bounds, self._longest, self._longest
+            )
+            assert isinstance(mixed, Tensor)
+            return mixed.flatten(1)
+        query, key, value = (part.transpose(0, 1)[None] for part in self._inputs)
+        pieces = [
+            functional.scaled_dot_product_attention(
+                query[:, :, rows], key[:, :, rows], value[:, :, rows]
+            )
+            for rows in self._sequences
+        ]
+        return torch.cat(pieces, dim=2)[0].transpose(0, 1).flatten(1)

@@ -1,0 +1,153 @@
+"""ESM-2's forward pass, over sequences packed end to end.
+
+Only attention looks beyond a token's own row. So a CPU batch is cut into chunks of rows, each
+thread takes a chunk through a whole layer, and they meet once a layer.
+"""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from escore_plugins.models.attention import CpuAttention, TorchAttention
+from escore_plugins.models.encoder import Batch, standardise, state_type
+from escore_plugins.models.hardware import torch_map
+from escore_plugins.models.linear import Linear, prepare_linear
+from escore_plugins.models.states import LAST
+
+_START, _END = 0, 2
+_TOKENS = np.full(128, 24)  # X, which also stands in for J.
+_TOKENS[list(b"LAGVSERTIDPKQNFYMHWCXBUZO")] = range(4, 29)
+# Training zeroed this share of the tokens, and inference makes up for it.
+_MASKED_SHARE = 0.15 * 0.8
+
+_Norm = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class _Layer:
+    attention_norm: _Norm
+    query_key_value: Linear
+    attention_output: Linear
+    feed_norm: _Norm
+    expand: Linear
+    contract: Linear
+
+
+class Esm2:
+    """The encoder, from the tensors and the configuration of a transformers checkpoint."""
+
+    def __init__(
+        self,
+        tensors: Mapping[str, Tensor],
+        config: Mapping[str, Any],
+        precision: str,
+        device: torch.device,
+    ) -> None:
+        self._tensors, self._precision, self._device = tensors, precision, device
+        self._width, self._heads = config["hidden_size"], config["num_attention_heads"]
+        self.depth: int = config["num_hidden_layers"]
+        self._epsilon = config["layer_norm_eps"]
+        head_width = self._width // self._heads
+        self._attention = CpuAttention if CpuAttention.suits(device, head_width) else TorchAttention
+
+        scale = 1 - _MASKED_SHARE if config.get("token_dropout") else 1
+        self._embeddings = tensors["embeddings.word_embeddings.weight"].float().to(device) * scale
+        stored = [tensor for name, tensor in tensors.items() if name.endswith("inv_freq")]
+        self._frequencies = (
+            stored[0].float().numpy().copy() if stored else 1e4 ** -np.arange(0, 1, 2 / head_width)
+        )
+        self._layers = torch_map(self._prepare_layer, range(self.depth), device)
+        self._final_norm = self._norm("encoder.emb_layer_norm_after")
+        del self._tensors
+
+    def _norm(self, name: str) -> _Norm:
+        gain, bias = (
+            self._tensors[f"{name}.{part}"].to(self._device, torch.float32, copy=True)
+            for part in ("weight", "bias")
+        )
+        return lambda x: functional.layer_norm(x, gain.shape, gain, bias, self._epsilon)
+
+    def _prepare_layer(self, index: int) -> _Layer:
+        prefix = f"encoder.layer.{index}"
+
+        def dense(name: str, gelu: bool = False) -> Linear:
+            weight, bias = (
+                self._tensors[f"{prefix}.{name}.dense.{part}"] for part in ("weight", "bias")
+            )
+            return prepare_linear(weight, bias, self._precision, self._device, gelu)
+
+        # Rotation pairs entry i of a head with entry i + d/2. This order makes them neighbours.
+        order = torch.arange(self._width).view(self._heads, 2, -1).transpose(1, 2).flatten()
+
+        def fused(part: str) -> Tensor:
+            query, key, value = (
+                self._tensors[f"{prefix}.attention.self.{name}.{part}"]
+                for name in ("query", "key", "value")
+            )
+            return torch.cat([query.index_select(0, order), key.index_select(0, order), value])
+
+        return _Layer(
+            self._norm(f"{prefix}.attention.LayerNorm"),
+            prepare_linear(fused("weight"), fused("bias"), self._precision, self._device),
+            dense("attention.output"),
+            self._norm(f"{prefix}.LayerNorm"),
+            dense("intermediate", gelu=True),
+            dense("output"),
+        )
+
+    def _turns(self, longest: int) -> np.ndarray:
+        """(position, cosine or signed sine, d)."""
+        angles = np.outer(np.arange(longest, dtype=np.float32), self._frequencies).repeat(2, axis=1)
+        signs = np.resize([-1, 1], angles.shape[1])
+        return np.stack([np.cos(angles), np.sin(angles) * signs], axis=1).astype(np.float32)
+
+    def forward(self, sequences: Sequence[str], layers: Sequence[int]) -> Batch:
+        """See `Encoder.forward`."""
+        rows = [
+            np.r_[_START, _TOKENS[np.frombuffer(each.encode(), np.uint8)], _END]
+            for each in sequences
+        ]
+        bounds = np.cumsum([0, *map(len, rows)])
+        tokens = torch.from_numpy(np.concatenate(rows)).to(self._device, non_blocking=True)
+        attention = self._attention(
+            bounds, self._heads, self._turns(max(map(len, rows))), self._device
+        )
+        states = {
+            layer: torch.empty(
+                len(tokens), self._width, dtype=state_type(layer), device=self._device
+            )
+            for layer in layers
+        }
+
+        def advance(job: tuple[int, slice, Tensor | None]) -> Tensor:
+            """Finish layer `done` from its attention onwards, and take the next up to its own."""
+            done, chunk, hidden = job
+            if hidden is None:
+                hidden = self._embeddings[tokens[chunk]]
+            else:
+                layer = self._layers[done - 1]
+                hidden += layer.attention_output(attention.take(done - 1, chunk))
+                hidden += layer.contract(layer.expand(layer.feed_norm(hidden)))
+            if (index := done - self.depth - 1) in states:
+                states[index][chunk] = (
+                    self._final_norm(hidden) if index == LAST else standardise(hidden)
+                )
+            if done < self.depth:
+                layer = self._layers[done]
+                attention.give(done, chunk, layer.query_key_value(layer.attention_norm(hidden)))
+            return hidden
+
+        hidden: Sequence[Tensor | None] = [None] * len(attention.chunks)
+        for done in range(self.depth + 1):
+            hidden = torch_map(
+                advance, zip(itertools.repeat(done), attention.chunks, hidden), self._device
+            )
+        return Batch(
+            states, [slice(start + 1, end - 1) for start, end in itertools.pairwise(bounds)]
+        )

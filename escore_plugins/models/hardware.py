@@ -1,0 +1,67 @@
+"""Choosing the device and the precision, and running torch on them."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from escore_plugins.core.simd import CPU_FEATURES
+from escore_plugins.core.threads import parallel_map
+from escore_plugins.errors import ModelError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_this_thread = threading.local()
+
+
+def choose_device(request: str) -> torch.device:
+    """The device that `request` names; for "auto", a GPU if there is one."""
+    available = {
+        "cuda": torch.cuda.device_count(),
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    device = torch.device(
+        next(kind for kind in available if available[kind]) if request == "auto" else request
+    )
+    if (device.index or 0) >= available[device.type]:
+        raise ModelError(f"This machine has no device {request!r} that torch can use; try 'cpu'.")
+    return device
+
+
+def choose_precision(request: str, device: torch.device, *, is_esm2: bool) -> str:
+    """The precision that `request` names; for "auto", the fastest that is faithful to float32.
+
+    int8 is never chosen: its mean cosine to float32 falls just short of 0.9995.
+    """
+    # Without these instructions, oneDNN's 8-bit sums saturate.
+    int8_works = is_esm2 and device.type == "cpu" and bool(CPU_FEATURES & {"avx512vnni", "avxvnni"})
+    if request == "int8" and not int8_works:
+        raise ModelError(
+            "int8 needs an ESM-2 model on an x86 CPU with VNNI instructions; use precision 'auto'."
+        )
+    if request != "auto":
+        return request
+    if not is_esm2:
+        return "float32"  # Nothing less has been measured against it.
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.get_device_capability(device)[0] >= 8 else "float32"
+    return "bfloat16" if device.type == "cpu" and "avx512bf16" in CPU_FEATURES else "float32"
+
+
+def torch_map(
+    function: Callable[[Item], Result], items: Iterable[Item], device: torch.device
+) -> list[Result]:
+    """Map without gradients: over the thread pool for the CPU, in this thread for a GPU."""
+
+    def run(item: Item) -> Result:
+        if device.type == "cpu" and not hasattr(_this_thread, "limit"):
+            torch.get_num_threads()  # torch sets a thread's count on first use, undoing ours.
+            _this_thread.limit = threadpool_limits(1, "openmp")
+        with torch.inference_mode():
+            return function(item)
+
+    return parallel_map(run, items) if device.type == "cpu" else [run(item) for item in items]

@@ -1,0 +1,80 @@
+"""Finding a checkpoint's files: in a folder, in the hub's cache, or by downloading them."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from escore_plugins.errors import ModelError
+
+# In order of preference. A repository often holds the same weights in several forms.
+_WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+_SMALL_FILES = (
+    *("config.json", "vocab.txt", "spiece.model", "tokenizer.json", "tokenizer_config.json"),
+    *("special_tokens_map.json", "added_tokens.json"),
+)
+
+
+def _shards(entry: Path) -> list[str]:
+    if entry.suffix != ".json":
+        return [entry.name]
+    return sorted(
+        {Path(name).name for name in json.loads(entry.read_bytes())["weight_map"].values()}
+    )
+
+
+def _entry(names: Collection[str]) -> str | None:
+    return next((name for name in _WEIGHTS if name in names), None)
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The files that hold the weights; none if the checkpoint is incomplete."""
+    entry = _entry([path.name for path in folder.iterdir()])
+    files = [folder / name for name in _shards(folder / entry)] if entry else []
+    return files if all(path.is_file() for path in (*files, folder / "config.json")) else []
+
+
+def cached_folder(hub_id: str) -> Path | None:
+    """Where the hub's cache holds this model whole, if it does. The network is not used."""
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(hub_id, "config.json")
+    return (
+        Path(config).parent
+        if isinstance(config, str) and weight_files(Path(config).parent)
+        else None
+    )
+
+
+def download(hub_id: str, into: Path | None = None) -> Path:
+    """Fetch the files that inference needs, into a folder or else the hub's cache."""
+    from huggingface_hub import hf_hub_download, list_repo_files
+
+    def fetch(name: str) -> Path:
+        return Path(hf_hub_download(hub_id, name, local_dir=into))
+
+    try:
+        names = list_repo_files(hub_id)
+        if not (entry := _entry(names)) or "config.json" not in names:
+            raise ModelError(
+                f"{hub_id} holds no transformers checkpoint; `escore models` lists the known "
+                "models."
+            )
+        # The weights come last, so that a folder which has them has everything.
+        fetched = [fetch(name) for name in (*_SMALL_FILES, entry) if name in names]
+        for name in _shards(fetched[-1]):
+            fetch(name)
+    except ModelError:
+        raise
+    except Exception as error:  # The hub's errors and its HTTP client's share no other base.
+        reason = getattr(error, "strerror", None) or type(error).__name__
+        raise ModelError(
+            f"Could not download {hub_id} ({reason}); check the name and the network, or run "
+            "`escore models --download NAME --to FOLDER` on another machine and give that folder "
+            "as the model."
+        ) from error
+    return fetched[-1].parent

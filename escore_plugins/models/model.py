@@ -1,0 +1,102 @@
+"""`Model`: anything that gives vectors for residues."""
+
+import abc
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from escore_plugins.core.arrays import Floats
+from escore_plugins.errors import InputError
+from escore_plugins.models.registry import KnownModel, find_by_fingerprint
+from escore_plugins.models.states import LAST, Layers, Readout
+from escore_plugins.progress import progress_bar
+from escore_plugins.residues import Residues, check_residues
+
+
+def in_groups(sequences: Iterable[Residues], residues: int) -> Iterator[list[Residues]]:
+    """Runs of `sequences` that just reach a number of residues."""
+    group: list[Residues] = []
+    size = 0
+    for sequence in sequences:
+        group.append(sequence)
+        size += len(sequence)
+        if size >= residues:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+class Model(abc.ABC):
+    """A source of residue vectors. It is safe to share between threads."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+    @property
+    @abc.abstractmethod
+    def fingerprint(self) -> str | None:
+        """A hash of the weights, or None for vectors of unknown origin."""
+
+    @property
+    @abc.abstractmethod
+    def precision(self) -> str:
+        """The precision of inference, with "auto" resolved."""
+
+    @property
+    def known(self) -> KnownModel | None:
+        """The published model whose weights these are."""
+        return find_by_fingerprint(self.fingerprint)
+
+    @property
+    def usual_layers(self) -> tuple[int, ...]:
+        """The layers that are kept whenever the model runs, so that it need not run again."""
+        return (*(self.known.inner_layers if self.known else ()), LAST)
+
+    def provenance(self, **more: str) -> dict[str, str]:
+        """What results record of how they were made."""
+        return {"model": self.name, **more, "precision": self.precision}
+
+    def check(self, sequences: Iterable[Residues]) -> None:  # noqa: B027
+        """Refuse, before any long work, sequences that this source has no vectors for."""
+
+    def embed(self, sequences: Iterable[str], *, allow_nucleotides: bool = False) -> list[Floats]:
+        """The last layer: one (L, D) float32 array for each sequence, in order.
+
+        A final `*` gets a row of zeros.
+        """
+        if isinstance(sequences, str):
+            raise InputError("embed takes a list of sequences; put a single one in a list.")
+        checked = [
+            check_residues(
+                str(getattr(each, "seq", each)),
+                f"Sequence {number}",
+                id=getattr(each, "id", None),
+                allow_nucleotides=allow_nucleotides,
+            )
+            for number, each in enumerate(sequences, 1)
+        ]
+        return self.read(checked, Layers())
+
+    def read(self, sequences: Sequence[Residues], readout: Readout) -> list[Floats]:
+        """`readout` of each sequence. The arrays may be the cache's own: do not change them."""
+        self.check(sequences)
+        return list(self.stream(sequences, readout, sum(map(len, sequences))))
+
+    def stream(
+        self, sequences: Iterable[Residues], readout: Readout, total: int | None = None
+    ) -> Iterator[Floats]:
+        """`read`, lazily and in bounded memory. `total` is the residues to expect, if known."""
+        with progress_bar("Embedding", total, "residues") as bar:
+            for sequence, values in self.read_letters(sequences, readout):
+                bar.update(len(sequence))
+                yield values if len(values) == len(sequence) else np.pad(values, ((0, 1), (0, 0)))
+
+    @abc.abstractmethod
+    def read_letters(
+        self, sequences: Iterable[Residues], readout: Readout
+    ) -> Iterator[tuple[Residues, Floats]]:
+        """Each sequence, with `readout` of its `letters`."""

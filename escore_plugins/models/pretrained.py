@@ -1,0 +1,165 @@
+"""Language models that are loaded from a checkpoint, on first use."""
+
+import contextlib
+import difflib
+import functools
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from escore_plugins.errors import EScoreError, InputError, ModelError
+from escore_plugins.models import hub, registry, windows
+from escore_plugins.models.cache import DiskCache, Key
+from escore_plugins.models.caching import CachingModel
+from escore_plugins.models.states import States
+from escore_plugins.residues import Residues
+
+if TYPE_CHECKING:
+    import torch
+
+    from escore_plugins.models.encoder import Encoder
+    from escore_plugins.models.loading import Checkpoint
+
+
+class PretrainedModel(CachingModel):
+    """See `load_model`."""
+
+    def __init__(self, source: str, device: str, precision: str, cache: Path | None) -> None:
+        self._row = registry.find_by_name(source)
+        super().__init__(source, DiskCache(cache) if cache else None)
+        self._request = source, device, precision, cache
+        if self._row and "NC" in self._row.licence:
+            logging.getLogger(__name__).warning(
+                "%s is licensed %s: not for commercial use.", source, self._row.licence
+            )
+        if os.path.isabs(source):
+            self.name = Path(source).name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pretrained_model, self._request
+
+    @property
+    def request(self) -> tuple[str, str, str, Path | None]:
+        """The source, device, precision and cache that were asked for."""
+        return self._request
+
+    @functools.cached_property
+    def device(self) -> "torch.device":
+        """Where the model runs."""
+        from escore_plugins.models.hardware import choose_device
+
+        return choose_device(self._request[1])
+
+    @functools.cached_property
+    def precision(self) -> str:
+        from escore_plugins.models.hardware import choose_precision
+
+        is_esm2 = self._row.name.startswith("esm2") if self._row else self._checkpoint.is_esm2
+        return choose_precision(self._request[2], self.device, is_esm2=is_esm2)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return (self._row and self._row.fingerprint) or self._checkpoint.fingerprint
+
+    @property
+    def group_residues(self) -> int:
+        from escore_plugins.models.encoder import batch_residues
+
+        return 4 * batch_residues(self.device)
+
+    @contextlib.contextmanager
+    def _loading(self) -> Iterator[None]:
+        from escore_plugins.models.encoder import is_out_of_memory
+
+        try:
+            yield
+        except EScoreError:
+            raise
+        except Exception as error:  # Each library has its own errors for a damaged file.
+            if is_out_of_memory(error):
+                raise ModelError(
+                    f"{self.name} does not fit in memory; use a smaller model, such as esm2-35m."
+                ) from error
+            raise ModelError(
+                f"{self._location} is damaged, or is not a checkpoint that can be read safely "
+                f"({type(error).__name__}: {str(error).partition(chr(10))[0][:120]}); delete it "
+                "and download it again."
+            ) from error
+
+    @functools.cached_property
+    def _location(self) -> Path:
+        source = self._row.source if self._row else self._request[0]
+        return (
+            Path(source)
+            if os.path.isabs(source)
+            else hub.cached_folder(source) or hub.download(source)
+        )
+
+    @functools.cached_property
+    def _checkpoint(self) -> "Checkpoint":
+        from escore_plugins.models.loading import open_checkpoint
+
+        location = self._location
+        with self._loading():
+            checkpoint = open_checkpoint(location, self._row)
+        if self._row and self._row.fingerprint not in (None, checkpoint.fingerprint):
+            raise ModelError(
+                f"{location} does not hold the published {self.name}; delete it and download it "
+                "again."
+            )
+        return checkpoint
+
+    @functools.cached_property
+    def _encoder(self) -> "Encoder":
+        checkpoint = self._checkpoint
+        with self._loading():
+            return checkpoint.load(self.precision, self.device)
+
+    def _identity(self, sequence: Residues) -> Key:
+        return self.fingerprint, self.precision, sequence.letters
+
+    def _compute(self, sequences: Sequence[Residues], layers: Sequence[int]) -> Iterator[States]:
+        from escore_plugins.models.encoder import encode
+
+        if not all(-self._encoder.depth <= layer < 0 for layer in layers):
+            raise InputError(
+                f"The layers of {self.name} count from -1, the last, to -{self._encoder.depth}."
+            )
+        covers = [windows.cover(len(each.letters), self._checkpoint.window) for each in sequences]
+        pieces = (
+            each.letters[part]
+            for each, cover in zip(sequences, covers, strict=True)
+            for part in cover
+        )
+        states = encode(self._encoder, pieces, layers, self.device)
+        return (windows.blend(cover, states) for cover in covers)
+
+
+def resolve_source(source: str | os.PathLike[str]) -> str:
+    """A known model's name, an absolute path, or a hub id."""
+    if isinstance(source, str) and (row := registry.find_by_name(source)):
+        return row.name
+    if os.fspath(source) and (path := Path(source).expanduser()).exists():
+        return str(path.resolve())
+    if isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
+        return source
+    close = difflib.get_close_matches(os.fspath(source).lower(), registry.MODELS, 1)
+    advice = f"did you mean {close[0]}?" if close else "`escore models` lists the names."
+    raise ModelError(f"{os.fspath(source)!r} is not a model's name, folder or hub id; {advice}")
+
+
+@functools.lru_cache(maxsize=4)
+def pretrained_model(
+    source: str, device: str, precision: str, cache: Path | None
+) -> PretrainedModel:
+    """The process's one model for these settings, so that naming it twice loads it once."""
+    if precision not in registry.PRECISIONS:
+        raise InputError(
+            f"The precision must be one of {', '.join(registry.PRECISIONS)}, not {precision!r}."
+        )
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
+        raise InputError(f"The device must be auto, cpu, cuda, cuda:N or mps, not {device!r}.")
+    return PretrainedModel(source, device, precision, cache)

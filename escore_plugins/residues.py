@@ -1,0 +1,77 @@
+"""The one check of residues, and the form in which a model sees them."""
+
+import functools
+import logging
+import re
+from dataclasses import dataclass
+
+from escore_plugins.errors import InputError
+
+MAX_RESIDUES = 100_000
+AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
+GAP_CHARACTERS = "-."
+STOP = "*"
+
+_NUCLEOTIDES = re.compile(r"[ACGTUN]{30,}")
+_NOT_A_RESIDUE = re.compile(r"[^A-Za-z*]")
+_WITHOUT_GAPS = str.maketrans("", "", GAP_CHARACTERS)
+
+_say_once = functools.lru_cache(maxsize=4096)(logging.getLogger(__name__).warning)
+
+
+@dataclass(frozen=True)
+class Residues:
+    """A checked sequence. Make one with `check_residues`."""
+
+    #: As it was typed.
+    text: str
+    #: As the model sees it: upper case, with no final stop, and X for an inner one.
+    letters: str
+    #: Its record's id, by which a file of vectors knows it.
+    id: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+
+def strip_gaps(text: str) -> str:
+    """`text` without its gap characters."""
+    return text.translate(_WITHOUT_GAPS)
+
+
+def check_residues(
+    text: str,
+    name: str = "The sequence",
+    *,
+    id: str | None = None,
+    allow_nucleotides: bool = False,
+    tidy: bool = False,
+    warn: bool = True,
+) -> Residues:
+    """Accept `text` as a protein, or raise `InputError` naming `name` and the position.
+
+    With `tidy`, as in commands, gaps and a final stop are dropped from it.
+    """
+    for found in _NOT_A_RESIDUE.finditer(text):
+        where = f"{found[0]!r} at position {found.start() + 1}"
+        if found[0] not in GAP_CHARACTERS:
+            raise InputError(f"{name} has {where}, which is not an amino acid.")
+        if not tidy:
+            raise InputError(f"{name} has a gap, {where}; remove the gaps first.")
+    body = strip_gaps(text).removesuffix(STOP)
+    if len(body) > MAX_RESIDUES:
+        raise InputError(f"{name} has {len(body):,} residues, over the limit of {MAX_RESIDUES:,}.")
+    if not body.strip(STOP):
+        raise InputError(f"{name} has no residues (sequence has zero length).")
+    letters = body.upper()
+    if not allow_nucleotides and _NUCLEOTIDES.fullmatch(letters):
+        raise InputError(
+            f"{name} looks like DNA or RNA; translate it, or if it is a protein, "
+            "pass --allow-nucleotides (allow_nucleotides=True in Python)."
+        )
+    if warn and STOP in letters:
+        _say_once(
+            f"{name} has a stop (*) at position {letters.index(STOP) + 1}; inner stops are read "
+            "as X."
+        )
+    return Residues(body if tidy else text, letters.replace(STOP, "X"), id)
