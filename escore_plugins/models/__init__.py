@@ -16,9 +16,7 @@ ModelLike = PathLike | Model | Embedder
 
 
 def load_model(
-    model: __all__ = ["DEFAULT_MODEL", "Model", "ModelLike", "load_model"]
-
-ModelLike = DEFAULT_MODEL,
+    model: ModelLike = DEFAULT_MODEL,
     device: str = "auto",
     precision: str = "auto",
     cache: PathLike | None = None,
