@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from escore_plugins.errors import EScoreError, InputError, ModelError
 
 if TYPE_CHECKING:
+    from escore_plugins.alignment.arrays import align_vectors
     from escore_plugins.core.threads import set_threads
     from escore_plugins.formats.embeddings import load_embeddings
     from escore_plugins.models import load_model
@@ -15,6 +16,7 @@ __all__ = [
     "EScoreError",
     "InputError",
     "ModelError",
+    "align_vectors",
     "load_embeddings",
     "load_model",
     "set_threads",
@@ -22,6 +24,7 @@ __all__ = [
 
 # Imported on first use, so that `escore --help` does not wait for numpy.
 _HOMES = {
+    "align_vectors": "alignment.arrays",
     "load_embeddings": "formats.embeddings",
     "load_model": "models",
     "set_threads": "core.threads",

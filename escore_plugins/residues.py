@@ -33,10 +33,19 @@ class Residues:
     def __len__(self) -> int:
         return len(self.text)
 
+    def without_stop(self) -> "Residues":
+        """These residues, less a final stop."""
+        return Residues(self.text[: len(self.letters)], self.letters, self.id)
+
 
 def strip_gaps(text: str) -> str:
     """`text` without its gap characters."""
     return text.translate(_WITHOUT_GAPS)
+
+
+def without_final_stop(row: str) -> str:
+    """An aligned row, with a gap in place of a final stop."""
+    return "-".join(row.rsplit(STOP, 1)) if strip_gaps(row).endswith(STOP) else row
 
 
 def check_residues(

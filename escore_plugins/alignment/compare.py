@@ -8,13 +8,9 @@ import numpy as np
 from escore_plugins.alignment.rows import codes, core_columns, to_columns
 from escore_plugins.core.distances import DISTANCES, column_scores, pair_distances
 from escore_plugins.errors import InputError
-from escore_plugins.residues import STOP, strip_gaps
+from escore_plugins.residues import strip_gaps, without_final_stop
 
 METRICS = (*DISTANCES, "sp", "tc")
-
-
-def _without_final_stop(row: str) -> str:
-    return "-".join(row.rsplit(STOP, 1)) if strip_gaps(row).endswith(STOP) else row
 
 
 def _check_same_sequences(reference: list[str], test: list[str], names: Sequence[str]) -> None:
@@ -50,10 +46,12 @@ def compare_rows(
             f"The alignments must hold the same two or more sequences, not {len(reference)} and "
             f"{len(test)}."
         )
-    reference, test = ([_without_final_stop(row) for row in rows] for rows in (reference, test))
+    reference, test = ([without_final_stop(row) for row in rows] for rows in (reference, test))
     sequences, others = ([strip_gaps(row).upper() for row in rows] for rows in (reference, test))
     _check_same_sequences(
-        sequences, others, names or [str(number + 1) for number in range(len(test))]
+        sequences,
+        others,
+        [name or str(number) for number, name in enumerate(names or [""] * len(test), 1)],
     )
 
     a, b = to_columns(reference), to_columns(test)

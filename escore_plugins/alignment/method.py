@@ -107,15 +107,19 @@ class Method:
     def align(self, first: Floats, second: Floats, epsilon: float = affine.EPSILON) -> OptimalPaths:
         return affine.align(self.scores(first, second), self.gaps, self.local, epsilon)
 
-    def confidence(self, first: Floats, second: Floats, path: Integers) -> Floats:
-        """For each column of `path`, the probability that its pair is right; NaN at a gap."""
+    def pair_confidence(self, first: Floats, second: Floats, pairs: Integers) -> Floats:
+        """The probability that each of the (k, 2) `pairs` is right."""
         temperature = self.scoring.temperature or max(
             _SPREADS_A_NAT * _background(first, second)[1], 1e-3
         )
+        return pair_posteriors(
+            self.scores(first, second), self.gaps, temperature, pairs, self.local
+        )
+
+    def confidence(self, first: Floats, second: Floats, path: Integers) -> Floats:
+        """`pair_confidence` for each column of `path`, with NaN at a gap."""
         columns = path_columns(path)
         paired = (columns >= 0).all(axis=0)
         values = np.full(columns.shape[1], np.nan)
-        values[paired] = pair_posteriors(
-            self.scores(first, second), self.gaps, temperature, columns[:, paired].T, self.local
-        )
+        values[paired] = self.pair_confidence(first, second, columns[:, paired].T)
         return values

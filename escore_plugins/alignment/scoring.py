@@ -1,8 +1,7 @@
 """Scorings: how a model's states become unit vectors, and the gap scores that suit them."""
 
-import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +36,7 @@ class Scoring:
     local_shift: float | None = None
     #: Turns scores into probabilities. If None, it is taken from each pair's own scores.
     temperature: float | None = None
-    fit: Fitted | None = None
+    fit: Fitted | None = field(default=None, repr=False)
 
     @classmethod
     def from_fitted(cls, name: str, fit: Fitted) -> "Scoring":
@@ -59,17 +58,9 @@ class Scoring:
     def key(self) -> str | None:
         return f"scoring {self.fit.digest}" if self.fit else None
 
-    @functools.cached_property
-    def _panels(self) -> Floats:
-        assert self.fit
-        return product.pack(self.fit.arrays["weight"])
-
     def read(self, states: States) -> Floats:
         vectors = Layers(self.layers).read(states)
-        if self.fit:
-            bias = self.fit.arrays["bias"]
-            vectors = product.multiply(vectors, self._panels)[:, : len(bias)] + bias
-        return unit_rows(vectors)
+        return unit_rows(self.fit.affine(vectors) if self.fit else vectors)
 
 
 #: The E-score paper's method.
@@ -89,11 +80,6 @@ def check_scoring(scoring: ScoringLike) -> None:
         )
 
 
-@functools.lru_cache(maxsize=8)
-def _tuned(fit: Fitted) -> Scoring:
-    return Scoring.from_fitted("tuned", fit)
-
-
 def resolve_scoring(scoring: ScoringLike, model: Model) -> Scoring:
     """The scoring meant for `model`. None means "tuned" where one ships, else "cosine"."""
     check_scoring(scoring)
@@ -101,7 +87,7 @@ def resolve_scoring(scoring: ScoringLike, model: Model) -> Scoring:
         return COSINE
     if scoring is None or scoring == "tuned":
         if fit := fitted.shipped(model, KIND):
-            return _tuned(fit)
+            return Scoring.from_fitted("tuned", fit)
         if scoring is None:
             return COSINE
         raise InputError(

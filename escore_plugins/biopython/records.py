@@ -35,10 +35,15 @@ def as_residues(sequence: SequenceLike, name: str, allow_nucleotides: bool) -> R
     return check_residues(text, name, id=identifier, allow_nucleotides=allow_nucleotides)
 
 
-def all_residues(sequences: Iterable[SequenceLike], allow_nucleotides: bool) -> list[Residues]:
-    """`as_residues` of each."""
+def refuse_single(sequences: object) -> None:
+    """Iterating one sequence would give its letters as sequences."""
     if isinstance(sequences, SequenceLike):
         raise TypeError("Expected several sequences; put a single one in a list.")
+
+
+def all_residues(sequences: Iterable[SequenceLike], allow_nucleotides: bool) -> list[Residues]:
+    """`as_residues` of each."""
+    refuse_single(sequences)
     return [
         as_residues(each, f"Sequence {number}", allow_nucleotides)
         for number, each in enumerate(sequences, 1)

@@ -42,7 +42,7 @@ _GAP_SCORE = click.FloatRange(max=0)
 @options.confidence
 @options.output_format("text", "fasta", "clustal", "tsv")
 @options.output
-@options.plot("one pair's similarities and path")
+@options.plot("the first pair's similarities and path")
 @options.reading
 @options.running
 def align(
@@ -66,7 +66,7 @@ def align(
     from escore_plugins.alignment.scoring import resolve_scoring
     from escore_plugins.core.affine import check_traceable
     from escore_plugins.core.threads import parallel_stream
-    from escore_plugins.formats import alignments, pairs, tables
+    from escore_plugins.formats import alignment_writers, pairs, tables
 
     proteins = list(reading.open(a, unique_ids=False))
     count = len(proteins)
@@ -77,7 +77,7 @@ def align(
     lengths = [len(protein.residues) for protein in proteins]
     check_traceable(*((max(lengths[:count]), max(lengths[count:])) if b else sorted(lengths)[-2:]))
     if plot and len(proteins) > 2:
-        raise InputError(f"--plot draws one pair, and there are {len(proteins)} sequences.")
+        logging.getLogger(__name__).warning("The picture shows only the first pair.")
     for name, value in ("--open", gap_open), ("--extend", gap_extend):
         if value and on_blosum_scale(value):
             logging.getLogger(__name__).warning("%s %g %s", name, value, BLOSUM_SCALE_WARNING)
@@ -105,7 +105,7 @@ def align(
                 "%s and %s have no local alignment.", first.id, second.id
             )
             return pair, ""
-        return pair, alignments.WRITERS[format](pairs.as_rows(both, pair), provenance)
+        return pair, alignment_writers.WRITERS[format](pairs.as_rows(both, pair), provenance)
 
     jobs = (
         itertools.product(range(count), range(count, len(proteins)))
@@ -114,18 +114,22 @@ def align(
     )
     with text_output(output) as out:
         if format == "text":
-            out.write(f"# {alignments.describe(provenance)}, mode {mode}\n\n")
+            out.write(f"# {alignment_writers.describe(provenance)}, mode {mode}\n\n")
         elif format == "tsv":
             out.write(tables.format_row(pairs.TABLE_COLUMNS))
+        first_pair = None
         for pair, text in parallel_stream(run, jobs):
             out.write(text)
-            if plot:
-                from escore_plugins.formats.pictures.pair import draw_pair
+            first_pair = first_pair or pair
+    if plot and first_pair:
+        from escore_plugins.formats.pictures.pair import draw_pair
 
-                draw_pair(
-                    plot,
-                    [protein.id for protein in proteins],
-                    pair,
-                    method.scores(*vectors),
-                    alignments.describe(provenance),
-                )
+        other = count if b else 1
+        scores = method.scores(vectors[0], vectors[other])
+        draw_pair(
+            plot,
+            [proteins[0].id, proteins[other].id],
+            first_pair,
+            scores,
+            alignment_writers.describe(provenance),
+        )

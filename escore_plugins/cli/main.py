@@ -10,13 +10,19 @@ import click
 
 from escore_plugins import __version__
 from escore_plugins.cli.align import align
+from escore_plugins.cli.conserve import conserve
+from escore_plugins.cli.distance import distance
+from escore_plugins.cli.evaluate import benchmark, compare, matrix
+from escore_plugins.cli.models import embed, models
+from escore_plugins.cli.msa import msa
+from escore_plugins.cli.train import train
 from escore_plugins.errors import EScoreError
 
 _INTERRUPTED, _BROKEN_PIPE, _TERMINATED = 130, 141, 143
 
 
 @click.group(
-    commands=[align],
+    commands=[align, benchmark, compare, conserve, distance, embed, matrix, models, msa, train],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,

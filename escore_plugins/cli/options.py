@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from escore_plugins.formats.sequences import SequenceFile
+    from escore_plugins.formats.text import TextSource
     from escore_plugins.models import Model
     from escore_plugins.residues import Residues
 
@@ -78,7 +79,7 @@ class Reading:
     input_format: str | None
     allow_nucleotides: bool
 
-    def open(self, path: str, unique_ids: bool = True) -> "SequenceFile":
+    def open(self, path: "str | TextSource", unique_ids: bool = True) -> "SequenceFile":
         from escore_plugins.formats.sequences import SequenceFile
 
         return SequenceFile(

@@ -20,11 +20,13 @@ _PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
 class OutputPath(click.Path):
     """A file to write."""
 
-    def __init__(self) -> None:
-        super().__init__(dir_okay=False, writable=True, readable=False, allow_dash=True)
+    def __init__(self, stream: bool = True) -> None:
+        super().__init__(dir_okay=False, writable=True, readable=False, allow_dash=stream)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         folder = Path(value).resolve().parent
+        if value == "-" and not self.allow_dash:
+            self.fail("This needs a file's name.", param, ctx)
         if (
             value != "-"
             and not Path(value).exists()

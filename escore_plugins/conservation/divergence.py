@@ -1,13 +1,15 @@
 """Conservation from an alignment: the Jensen-Shannon divergence of Capra and Singh (2007)."""
 
+import string
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import rel_entr
 
 from escore_plugins.alignment.rows import row_codes
+from escore_plugins.conservation.transfer import best_match
 from escore_plugins.core.arrays import Floats, Integers
-from escore_plugins.residues import AMINO_ACIDS, GAP_CHARACTERS, strip_gaps
+from escore_plugins.residues import AMINO_ACIDS, GAP_CHARACTERS, strip_gaps, without_final_stop
 
 MOST_GAPS = 0.3
 MOST_IDENTITY = 0.7
@@ -21,12 +23,33 @@ _OTHER, _GAP = 20, 21
 _STATES = np.full(256, _OTHER, np.uint8)
 _STATES[list(AMINO_ACIDS.encode())] = range(20)
 _STATES[ord("-")] = _GAP
-_WITHOUT_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
+_WITHOUT_INSERTS = str.maketrans("", "", string.ascii_lowercase + ".")
 
 
 def match_states(rows: Sequence[str]) -> Integers:
-    """A3M rows as (rows, columns) amino-acid numbers."""
+    """The (rows, columns) amino-acid numbers of rows from `as_a3m`."""
     return _STATES[row_codes([row.translate(_WITHOUT_INSERTS) for row in rows])]
+
+
+def as_a3m(rows: Sequence[str]) -> list[str]:
+    """Rows in which upper case and `-` are columns, and lower case is inserted.
+
+    In rows of one length, a column is an insertion only if it has lower case and no upper case.
+    """
+    rows = [without_final_stop(row) for row in rows]
+    if len({len(row) for row in rows}) > 1:
+        return rows
+    letters = row_codes(rows)
+    lower, gap = letters >= ord("a"), np.isin(letters, list(GAP_CHARACTERS.encode()))
+    inserted = lower.any(axis=0) & (lower | gap).all(axis=0)
+    if (lower | gap).all():
+        inserted[:] = False
+    tidy = np.where(
+        gap,
+        np.where(inserted, ord("."), ord("-")),
+        np.where(lower & ~inserted, letters - 32, letters),
+    )
+    return [row.tobytes().decode() for row in tidy.astype(np.uint8)]
 
 
 def kept_rows(states: Integers) -> list[int]:
@@ -63,3 +86,24 @@ def residue_labels(row: str, columns: Floats) -> tuple[str, Floats]:
     labels = np.full(len(sequence), np.nan)
     labels[[not letter.islower() for letter in sequence]] = columns[in_column]
     return sequence.upper(), labels
+
+
+class AlignmentScores:
+    """The column scores of a user's alignment, for proteins that are among its rows."""
+
+    def __init__(self, rows: Sequence[str]) -> None:
+        self._rows = as_a3m(rows)
+        self._sequences = [strip_gaps(row).upper() for row in self._rows]
+        states = match_states(self._rows)
+        kept = kept_rows(states)
+        #: How many rows the scores rest on. If the filters leave under two, all are used.
+        self.depth = len(kept) if len(kept) > 1 else len(states)
+        self._columns = column_divergence(states[kept] if len(kept) > 1 else states)
+
+    def along(self, protein: str) -> Floats:
+        """A score for each residue of `protein`, with NaN where it is in no column."""
+        values = np.full(len(protein), np.nan)
+        if match := best_match((protein,), self._sequences):
+            row, pairs = match
+            values[pairs[:, 0]] = residue_labels(self._rows[row], self._columns)[1][pairs[:, 1]]
+        return values

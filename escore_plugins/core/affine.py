@@ -118,6 +118,27 @@ def align(
     return OptimalPaths(run.total, trace, ends, local)
 
 
+def tables(scores: Scores, gaps: Gaps, local: bool) -> tuple[Floats, Floats, Floats]:
+    """The (n + 1, m + 1) best scores: in all, ending in an insertion, and in a deletion."""
+    run, (rows, columns) = _Pass(scores, gaps, local), scores.shape
+    best, right, down = np.full((3, rows + 1, columns + 1), np.nan)
+    best[:, 0], best[0, 1:] = run.margins[:, sweep.LEFT_EDGE], run.front[BEST, :columns]
+    for start, block in scores.blocks():
+        for i in range(start, start + len(block)):
+            run.advance(i, block[i - start : i - start + 1])
+            best[i + 1, 1:] = run.front[BEST, :columns]
+    if local:
+        best = np.maximum(best, 0)
+    for whole, table, (opening, extension) in (
+        (best, right, gaps.internal_insertion),
+        (best.T, down.T, gaps.internal_deletion),
+    ):
+        table[1:, 0] = -np.inf
+        for j in range(1, table.shape[1]):
+            table[1:, j] = np.maximum(whole[1:, j - 1] + opening, table[1:, j - 1] + extension)
+    return best, right, down
+
+
 def forward(
     scores: Scores, gaps: Gaps, local: bool, scale: float
 ) -> Iterator[tuple[int, Floats, Floats, float]]:

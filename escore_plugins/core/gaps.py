@@ -24,6 +24,14 @@ class Gap(NamedTuple):
 FREE = Gap(0.0, 0.0)
 
 
+def end_flags(free_ends: bool | tuple[bool, ...]) -> tuple[bool, ...]:
+    """scikit-bio's one, two or four flags as four: the first sequence's ends come first."""
+    flags = free_ends if isinstance(free_ends, tuple | list | np.ndarray) else (free_ends,)
+    if len(flags) not in (1, 2, 4):
+        raise InputError(f"free_ends takes 1, 2 or 4 flags, not {len(flags)}.")
+    return tuple(bool(flag) for flag in flags for _ in range(4 // len(flags)))
+
+
 class Gaps(NamedTuple):
     """Biopython's twelve gap scores. An insertion is a gap in the first sequence."""
 
@@ -36,14 +44,8 @@ class Gaps(NamedTuple):
 
     @classmethod
     def uniform(cls, gap: Gap, free_ends: bool | tuple[bool, ...] = True) -> Self:
-        """One score for all gaps but the free ends.
-
-        `free_ends` is scikit-bio's: one flag, one for each sequence, or one for each end of each.
-        """
-        flags = tuple(free_ends) if isinstance(free_ends, tuple | list) else (free_ends,)
-        if len(flags) not in (1, 2, 4):
-            raise ValueError(f"free_ends takes 1, 2 or 4 flags, not {len(flags)}.")
-        ends = [FREE if flag else gap for flag in flags for _ in range(4 // len(flags))]
+        """One score for all gaps but those at the ends that `end_flags` frees."""
+        ends = [FREE if flag else gap for flag in end_flags(free_ends)]
         return cls(ends[0], gap, ends[1], ends[2], gap, ends[3])
 
     @classmethod

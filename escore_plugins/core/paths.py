@@ -168,6 +168,13 @@ def path_columns(path: Integers) -> Integers:
     return np.where(present, path[:, :1] + present.cumsum(axis=1) - 1, -1)
 
 
+def columns_path(columns: Integers) -> Integers:
+    """The inverse of `path_columns`, for an alignment of whole sequences."""
+    present = columns >= 0
+    corners = np.r_[True, (present[:, 1:] != present[:, :-1]).any(axis=0), True]
+    return np.pad(present.cumsum(axis=1), ((0, 0), (1, 0)))[:, corners]
+
+
 def aligned_pairs(path: Integers) -> Integers:
     """The (k, 2) residue pairs that a pairwise path aligns."""
     columns = path_columns(path)

@@ -9,6 +9,7 @@ import numpy as np
 from escore_plugins.core.arrays import Floats, aligned_empty, round_up
 from escore_plugins.core.jit import inline, kernel
 from escore_plugins.core.simd import CPU_FEATURES, load, splat, store
+from escore_plugins.errors import InputError
 
 #: Columns of a panel: four rows of it fill half the vector registers.
 PANEL = 64 if "avx512f" in CPU_FEATURES else 16
@@ -68,7 +69,7 @@ def pack(vectors: Floats) -> Floats:
 def multiply(rows: Floats, panels: Floats) -> Floats:
     """The dot product of each row with each packed vector, padding included."""
     if rows.shape[1] != panels.shape[1]:
-        raise ValueError(f"Vectors of {rows.shape[1]} and {panels.shape[1]} dimensions do not mix.")
+        raise InputError(f"Vectors of {rows.shape[1]} and {panels.shape[1]} dimensions do not mix.")
     out = aligned_empty((len(rows), len(panels) * PANEL))
     _multiply(as_rows(rows), panels, out)
     return out

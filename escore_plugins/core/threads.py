@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from escore_plugins.errors import InputError
 
 Item = TypeVar("Item")
@@ -26,6 +28,8 @@ def set_threads(count: int | None) -> None:
     global _requested
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
+    if count and count != _requested:
+        threadpool_limits(count, "blas")
     _requested = count
 
 

@@ -1,23 +1,20 @@
-"""Files of aligned rows: FASTA, A3M, Clustal and Stockholm."""
+"""Reading aligned rows: FASTA, A3M, Clustal and Stockholm."""
 
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from Bio import AlignIO
 
-from escore_plugins import __version__
 from escore_plugins.core.arrays import Floats
 from escore_plugins.errors import InputError
+from escore_plugins.evaluation.references import Reference
 from escore_plugins.files import PathLike
-from escore_plugins.formats.sequences import fasta_entries, header_id
+from escore_plugins.formats.sequences import check_unique, fasta_entries, header_id
 from escore_plugins.formats.text import TextSource
 from escore_plugins.residues import check_residues
-
-LINE_WIDTH = 60
 
 _CLUSTAL_WRITERS = ("CLUSTAL", "MUSCLE", "PROBCONS", "MSAPROBS", "Kalign", "Biopython")
 # HH-suite puts these tracks in an A3M file as if they were sequences.
@@ -36,6 +33,17 @@ class AlignedRows:
     #: For each column, a probability or NaN.
     confidence: Floats | None = None
     name: str = ""
+
+    def rows_matching(self, other: "AlignedRows") -> Sequence[str]:
+        """The rows with the ids of `other`, in its order; or all of them, if any lacks an id."""
+        if list(self.ids) == list(other.ids) or not all([*self.ids, *other.ids]):
+            return self.rows
+        for each in self, other:
+            check_unique(each.ids, each.name)
+        rows = dict(zip(self.ids, self.rows, strict=True))
+        if missing := [name for name in other.ids if name not in rows]:
+            raise InputError(f"{self.name} has no sequence {missing[0]}, which {other.name} has.")
+        return [rows[name] for name in other.ids]
 
 
 def _fill_a3m(rows: list[str]) -> list[str]:
@@ -70,7 +78,9 @@ def _entries(source: TextSource) -> Iterator[list[tuple[str, str]]]:
             ]
             yield [entry for entry in entries if entry[0] not in _A3M_TRACKS]
         else:
-            tidy = "\n".join(line.rstrip() if line.strip() else "" for line in text).lstrip() + "\n"
+            # Indented lines are Clustal's marks, whose trailing spaces editors strip.
+            lines = (line.rstrip() for line in text if line.isspace() or not line[0].isspace())
+            tidy = "\n".join(lines).lstrip() + "\n"
             for alignment in AlignIO.parse(io.StringIO(tidy), format):
                 yield [(record.id, str(record.seq)) for record in alignment]
 
@@ -122,73 +132,25 @@ def files_in(paths: Sequence[PathLike]) -> list[PathLike]:
     return files
 
 
-def confidence_marks(confidence: Floats) -> str:
-    """HMMER's marks: tenths as a digit, `*` for 0.95 or more, and `.` where there is no value."""
-    tenths = np.nan_to_num(confidence * 10 + 0.5, nan=11).astype(int)
-    return "".join("0123456789*."[tenth] for tenth in tenths)
-
-
-def describe(provenance: Mapping[str, str]) -> str:
-    """The program and its settings, on one line."""
-    settings = ", ".join(f"{key} {value}" for key, value in provenance.items())
-    return " ".join(f"escore-plugins {__version__}, {settings}".split())
-
-
-def format_fasta(alignment: AlignedRows, provenance: Mapping[str, str]) -> str:
-    lines = []
-    for header, row in zip(alignment.headers or alignment.ids, alignment.rows, strict=True):
-        lines += [
-            f">{header}",
-            *(row[start : start + LINE_WIDTH] for start in range(0, len(row), LINE_WIDTH)),
-        ]
-    return "\n".join(lines) + "\n"
-
-
-def format_a3m(alignment: AlignedRows, provenance: Mapping[str, str]) -> str:
-    """The first row's residues are the columns, as HH-suite and AlphaFold expect."""
-    inserted = [letter == "-" for letter in alignment.rows[0]]
-    lines = []
-    for header, row in zip(alignment.headers or alignment.ids, alignment.rows, strict=True):
-        letters = (
-            letter.lower().strip("-") if insert else letter.upper()
-            for letter, insert in zip(row.replace("*", "X"), inserted, strict=True)
-        )
-        lines += [f">{header}", "".join(letters)]
-    return "\n".join(lines) + "\n"
-
-
-def format_clustal(alignment: AlignedRows, provenance: Mapping[str, str]) -> str:
-    """Written here because Biopython's writers cut long ids."""
-    margin = max(map(len, alignment.ids)) + 6
-    columns = zip(*(row.upper() for row in alignment.rows), strict=True)
-    identical = "".join("*" if len(set(column)) == 1 else " " for column in columns)
-    lines = [f"CLUSTAL format alignment by {describe(provenance)}", "", ""]
-    for start in range(0, len(identical), LINE_WIDTH):
-        for name, row in zip([*alignment.ids, ""], [*alignment.rows, identical], strict=True):
-            lines.append(name.ljust(margin) + row[start : start + LINE_WIDTH])
-        lines.append("")
-    return "\n".join(lines) + "\n"
-
-
-def format_stockholm(alignment: AlignedRows, provenance: Mapping[str, str]) -> str:
-    # An id that began with either of these would be read as mark-up.
-    ids = [
-        re.sub(r"^(#|//|%)", lambda found: f"%{ord(found[0][0]):02X}{found[0][1:]}", name)
-        for name in alignment.ids
+def read_references(paths: Sequence[PathLike]) -> list[Reference]:
+    """Every alignment in these files and folders, named after its file."""
+    alignments = [each for path in files_in(paths) for each in read_alignments(path)]
+    names = [Path(each.name).name for each in alignments]
+    if len(set(names)) < len(names):
+        names = [each.name for each in alignments]
+    return [
+        Reference(name, each.ids, each.rows) for name, each in zip(names, alignments, strict=True)
     ]
-    lines = ["# STOCKHOLM 1.0", f"#=GF CC {describe(provenance)}"]
-    for name, header in zip(ids, alignment.headers or (), strict=False):
-        lines += [f"#=GS {name} DE {text}" for text in header.split(maxsplit=1)[1:]]
-    rows = list(zip(ids, alignment.rows, strict=True))
-    if alignment.confidence is not None:
-        rows.append(("#=GC PP_cons", confidence_marks(alignment.confidence)))
-    margin = max(len(name) for name, _ in rows) + 1
-    return "\n".join([*lines, *(name.ljust(margin) + row for name, row in rows), "//"]) + "\n"
 
 
-WRITERS = {
-    "fasta": format_fasta,
-    "clustal": format_clustal,
-    "stockholm": format_stockholm,
-    "a3m": format_a3m,
-}
+def read_reference_pairs(path: PathLike) -> list[Reference]:
+    """An aligned FASTA file in which each two records are one alignment."""
+    source = TextSource(path)
+    entries = [entry for alignment in _entries(source) for entry in alignment]
+    pairs = [entries[start : start + 2] for start in range(0, len(entries), 2)]
+    for pair in pairs:
+        if len(pair) < 2 or len(pair[0][1]) != len(pair[1][1]):
+            raise InputError(
+                f"{source.name}: record {pair[0][0]} is not aligned with the next one."
+            )
+    return [Reference(source.name, *zip(*pair, strict=True)) for pair in pairs]

@@ -16,6 +16,7 @@ import xxhash
 from escore_plugins import __version__
 from escore_plugins.errors import InputError
 from escore_plugins.files import PathLike, whole_file
+from escore_plugins.formats.sequences import id_spellings
 from escore_plugins.models import Model, ModelLike, load_model
 from escore_plugins.models.states import LAST, Layers
 from escore_plugins.models.stored import MappedVectors, StoredVectors
@@ -68,16 +69,6 @@ def write_embeddings(
                     )
 
 
-def _spellings(name: str) -> list[str]:
-    """What other programs make of an id: itself, ProtTrans' form, and UniProt's accession."""
-    accession = re.match(r"(?:sp|tr)\|([^|]+)\|", name)
-    return [
-        name,
-        name.replace("/", "_").replace(".", "_"),
-        *(accession.groups() if accession else ()),
-    ]
-
-
 class _VectorFile(StoredVectors):
     """Stored vectors whose entries are found by the first word of their labels."""
 
@@ -93,7 +84,7 @@ class _VectorFile(StoredVectors):
             self._places.setdefault(name, []).append(place)
 
     def _place(self, sequence: Residues) -> str | None:
-        spellings = _spellings(sequence.id) if sequence.id else []
+        spellings = id_spellings(sequence.id) if sequence.id else []
         places = next((self._places[name] for name in spellings if name in self._places), [])
         if len(places) > 1:
             raise InputError(

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from escore_plugins.alignment.pair import Pair
-from escore_plugins.formats.alignments import LINE_WIDTH, AlignedRows, confidence_marks
+from escore_plugins.formats.alignment_writers import LINE_WIDTH, confidence_marks
+from escore_plugins.formats.alignments import AlignedRows
 from escore_plugins.formats.sequences import Protein
 
 TABLE_COLUMNS = (

@@ -62,6 +62,16 @@ def header_id(header: str, source: str, number: int) -> str:
     return header.split()[0]
 
 
+def id_spellings(name: str) -> list[str]:
+    """What other programs make of an id: itself, ProtTrans' form, and UniProt's accession."""
+    accession = re.match(r"(?:sp|tr)\|([^|]+)\|", name)
+    return [
+        name,
+        name.replace("/", "_").replace(".", "_"),
+        *(accession.groups() if accession else ()),
+    ]
+
+
 def check_unique(ids: Iterable[str], source: str) -> None:
     seen: dict[str, int] = {}
     for number, name in enumerate(ids, 1):
@@ -95,13 +105,13 @@ class SequenceFile:
 
     def __init__(
         self,
-        path: PathLike,
+        path: PathLike | TextSource,
         format: str | None = None,
         *,
         allow_nucleotides: bool = False,
         unique_ids: bool = True,
     ) -> None:
-        self._source = TextSource(path)
+        self._source = path if isinstance(path, TextSource) else TextSource(path)
         self.name = self._source.name
         self._format, self._allow_nucleotides = format or self._recognise(), allow_nucleotides
         self.ids: list[str] = []

@@ -2,8 +2,10 @@
 
 import csv
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TextIO
+
+from escore_plugins.core.arrays import Floats
 
 
 def _cell(value: object) -> str:
@@ -19,6 +21,13 @@ def format_row(row: Iterable[object]) -> str:
 
 def write_rows(out: TextIO, rows: Iterable[Iterable[object]]) -> None:
     out.writelines(map(format_row, rows))
+
+
+def write_square(out: TextIO, labels: Sequence[str], matrix: Floats) -> None:
+    """scikit-bio's labelled square matrix, which Biopython reads as a substitution matrix too."""
+    out.write(format_row(["", *labels]))
+    line = "%s" + "\t%.6g" * len(labels) + "\n"
+    out.writelines(line % (label, *row.tolist()) for label, row in zip(labels, matrix, strict=True))
 
 
 def write_csv_rows(out: TextIO, rows: Iterable[Iterable[str]]) -> None:

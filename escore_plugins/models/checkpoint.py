@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,14 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
+def read_pickled(path: Path) -> dict[str, Any]:
+    """What torch saved, if it is only data. torch's older format cannot be mapped."""
+    content: dict[str, Any] = torch.load(
+        path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path)
+    )
+    return content
+
+
 def read_tensors(folder: Path) -> dict[str, Tensor]:
     """The tensors, mapped from disk, under the names that they have in a bare encoder."""
     tensors: dict[str, Tensor] = {}
@@ -41,13 +50,13 @@ def read_tensors(folder: Path) -> dict[str, Tensor]:
         if path.suffix == ".safetensors":
             tensors |= load_file(path)
         else:
-            tensors |= torch.load(path, "cpu", weights_only=True)
+            tensors |= read_pickled(path)
     return {name.removeprefix("esm."): tensor for name, tensor in tensors.items()}
 
 
-def fingerprint(tensors: Mapping[str, Tensor]) -> str:
-    """A hash of four rows of every tensor: quick, and changed by fine-tuning any layer."""
-    digest = hashlib.sha256()
+def fingerprint(tensors: Mapping[str, Tensor], files: Iterable[Path] = ()) -> str:
+    """A hash of `files` and of four rows of every tensor: quick, yet changed by fine-tuning."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in files))
     for name in sorted(tensors):
         if not any(part in name for part in _NOT_THE_ENCODER):
             rows = torch.atleast_2d(tensors[name].detach())

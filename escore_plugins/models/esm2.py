@@ -56,8 +56,9 @@ class Esm2:
         head_width = self._width // self._heads
         self._attention = CpuAttention if CpuAttention.suits(device, head_width) else TorchAttention
 
-        scale = 1 - _MASKED_SHARE if config.get("token_dropout") else 1
-        self._embeddings = tensors["embeddings.word_embeddings.weight"].float().to(device) * scale
+        self._embeddings = tensors["embeddings.word_embeddings.weight"].float().to(device) * (
+            1 - _MASKED_SHARE
+        )
         stored = [tensor for name, tensor in tensors.items() if name.endswith("inv_freq")]
         self._frequencies = (
             stored[0].float().numpy().copy() if stored else 1e4 ** -np.arange(0, 1, 2 / head_width)

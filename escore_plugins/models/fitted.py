@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from escore_plugins.core import product
 from escore_plugins.core.arrays import Floats
 from escore_plugins.errors import InputError
 from escore_plugins.files import PathLike, whole_file
@@ -35,6 +36,15 @@ class Fitted:
             digest.update(self.arrays[name].tobytes())
         return digest.hexdigest()[:16]
 
+    @functools.cached_property
+    def _panels(self) -> Floats:
+        return product.pack(self.arrays["weight"])
+
+    def affine(self, rows: Floats) -> Floats:
+        """`rows @ weight.T + bias`."""
+        bias = self.arrays["bias"]
+        return product.multiply(rows, self._panels)[:, : len(bias)] + bias
+
     def save(self, path: PathLike) -> None:
         record = json.dumps({"format_version": FORMAT_VERSION, **self.record})
         arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
@@ -53,14 +63,7 @@ class Fitted:
 
 def new_record(kind: str, model: Model, **fields: Any) -> dict[str, Any]:
     """The record of something newly fitted to `model`; `kind` is "scoring" or "conservation"."""
-    name = model.known.name if model.known else model.name
-    return {
-        "kind": kind,
-        "model": name,
-        "fingerprint": model.fingerprint,
-        "precision": model.precision,
-        **fields,
-    }
+    return {"kind": kind, **model.provenance(), "fingerprint": model.fingerprint, **fields}
 
 
 def read_fitted(path: PathLike, kind: str) -> Fitted:

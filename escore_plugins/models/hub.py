@@ -1,11 +1,13 @@
 """Finding a checkpoint's files: in a folder, in the hub's cache, or by downloading them."""
 
 import json
+import logging
 from collections.abc import Collection
 from pathlib import Path
 
 from escore_plugins.errors import ModelError
 
+_FAIR_ESM_URL = "https://dl.fbaipublicfiles.com/fair-esm/models"
 # In order of preference. A repository often holds the same weights in several forms.
 _WEIGHTS = (
     "model.safetensors",
@@ -31,6 +33,11 @@ def _entry(names: Collection[str]) -> str | None:
     return next((name for name in _WEIGHTS if name in names), None)
 
 
+def description_files(folder: Path) -> list[Path]:
+    """The files that hold the configuration and the vocabulary."""
+    return [folder / name for name in _SMALL_FILES if (folder / name).is_file()]
+
+
 def weight_files(folder: Path) -> list[Path]:
     """The files that hold the weights; none if the checkpoint is incomplete."""
     entry = _entry([path.name for path in folder.iterdir()])
@@ -38,11 +45,19 @@ def weight_files(folder: Path) -> list[Path]:
     return files if all(path.is_file() for path in (*files, folder / "config.json")) else []
 
 
-def cached_folder(hub_id: str) -> Path | None:
-    """Where the hub's cache holds this model whole, if it does. The network is not used."""
+def _fair_esm_path(name: str, folder: Path | None = None) -> Path:
+    import torch.hub
+
+    return (folder or Path(torch.hub.get_dir(), "checkpoints")) / f"{name}.pt"
+
+
+def cached(source: str) -> Path | None:
+    """Where a hub id or a fair-esm name has been downloaded whole. The network is not used."""
+    if "/" not in source:
+        return path if (path := _fair_esm_path(source)).is_file() else None
     from huggingface_hub import try_to_load_from_cache
 
-    config = try_to_load_from_cache(hub_id, "config.json")
+    config = try_to_load_from_cache(source, "config.json")
     return (
         Path(config).parent
         if isinstance(config, str) and weight_files(Path(config).parent)
@@ -50,31 +65,45 @@ def cached_folder(hub_id: str) -> Path | None:
     )
 
 
-def download(hub_id: str, into: Path | None = None) -> Path:
-    """Fetch the files that inference needs, into a folder or else the hub's cache."""
+def _download_fair_esm(name: str, into: Path | None) -> Path:
+    import torch.hub
+
+    path = _fair_esm_path(name, into)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    torch.hub.download_url_to_file(f"{_FAIR_ESM_URL}/{path.name}", str(path))
+    return path
+
+
+def _download_from_hub(hub_id: str, into: Path | None) -> Path:
     from huggingface_hub import hf_hub_download, list_repo_files
 
     def fetch(name: str) -> Path:
         return Path(hf_hub_download(hub_id, name, local_dir=into))
 
-    try:
-        names = list_repo_files(hub_id)
-        if not (entry := _entry(names)) or "config.json" not in names:
-            raise ModelError(
-                f"{hub_id} holds no transformers checkpoint; `escore models` lists the known "
-                "models."
-            )
-        # The weights come last, so that a folder which has them has everything.
-        fetched = [fetch(name) for name in (*_SMALL_FILES, entry) if name in names]
-        for name in _shards(fetched[-1]):
+    names = list_repo_files(hub_id)
+    if not (entry := _entry(names)) or "config.json" not in names:
+        raise ModelError(
+            f"{hub_id} holds no transformers checkpoint; `escore models` lists the known models."
+        )
+    # The weights come last, so that a folder which has them has everything.
+    fetched = [fetch(name) for name in (*_SMALL_FILES, entry) if name in names]
+    for name in _shards(fetched[-1]):
+        if name != entry:
             fetch(name)
+    return fetched[-1].parent
+
+
+def download(source: str, into: Path | None = None) -> Path:
+    """Fetch only the files that inference needs, into a folder or else the usual cache."""
+    logging.getLogger(__name__).info("Downloading %s.", source)
+    try:
+        return (_download_from_hub if "/" in source else _download_fair_esm)(source, into)
     except ModelError:
         raise
     except Exception as error:  # The hub's errors and its HTTP client's share no other base.
         reason = getattr(error, "strerror", None) or type(error).__name__
         raise ModelError(
-            f"Could not download {hub_id} ({reason}); check the name and the network, or run "
+            f"Could not download {source} ({reason}); check the name and the network, or run "
             "`escore models --download NAME --to FOLDER` on another machine and give that folder "
             "as the model."
         ) from error
-    return fetched[-1].parent

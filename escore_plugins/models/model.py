@@ -58,7 +58,11 @@ class Model(abc.ABC):
 
     def provenance(self, **more: str) -> dict[str, str]:
         """What results record of how they were made."""
-        return {"model": self.name, **more, "precision": self.precision}
+        return {
+            "model": self.known.name if self.known else self.name,
+            **more,
+            "precision": self.precision,
+        }
 
     def check(self, sequences: Iterable[Residues]) -> None:  # noqa: B027
         """Refuse, before any long work, sequences that this source has no vectors for."""
@@ -93,7 +97,8 @@ class Model(abc.ABC):
         with progress_bar("Embedding", total, "residues") as bar:
             for sequence, values in self.read_letters(sequences, readout):
                 bar.update(len(sequence))
-                yield values if len(values) == len(sequence) else np.pad(values, ((0, 1), (0, 0)))
+                has_stop = len(sequence) > len(sequence.letters)
+                yield np.pad(values, ((0, 1), (0, 0))) if has_stop else values
 
     @abc.abstractmethod
     def read_letters(

@@ -3,7 +3,6 @@
 import contextlib
 import difflib
 import functools
-import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -31,10 +30,8 @@ class PretrainedModel(CachingModel):
         self._row = registry.find_by_name(source)
         super().__init__(source, DiskCache(cache) if cache else None)
         self._request = source, device, precision, cache
-        if self._row and "NC" in self._row.licence:
-            logging.getLogger(__name__).warning(
-                "%s is licensed %s: not for commercial use.", source, self._row.licence
-            )
+        if self._row:
+            registry.warn_of_licence(self._row)
         if os.path.isabs(source):
             self.name = Path(source).name
 
@@ -92,11 +89,7 @@ class PretrainedModel(CachingModel):
     @functools.cached_property
     def _location(self) -> Path:
         source = self._row.source if self._row else self._request[0]
-        return (
-            Path(source)
-            if os.path.isabs(source)
-            else hub.cached_folder(source) or hub.download(source)
-        )
+        return Path(source) if os.path.isabs(source) else hub.cached(source) or hub.download(source)
 
     @functools.cached_property
     def _checkpoint(self) -> "Checkpoint":

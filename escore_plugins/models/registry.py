@@ -1,5 +1,6 @@
 """The one table of models."""
 
+import logging
 from dataclasses import dataclass
 
 DEFAULT_MODEL = "esm2-650m"
@@ -57,15 +58,35 @@ class KnownModel:
 MODELS = {
     row.name: row
     for row in (
-        KnownModel("esm2-8m", "facebook/esm2_t6_8M_UR50D", ESM, "8M", "MIT", "8770bd25e3b5c488"),
         KnownModel(
-            "esm2-35m", "facebook/esm2_t12_35M_UR50D", ESM, "35M", "MIT", "72ec9562ecc74c49"
+            "esm2-8m", "facebook/esm2_t6_8M_UR50D", ESM, "8M", "MIT", "8770bd25e3b5c488", (-4, -2)
         ),
         KnownModel(
-            "esm2-150m", "facebook/esm2_t30_150M_UR50D", ESM, "150M", "MIT", "46f349bd09b46f90"
+            "esm2-35m",
+            "facebook/esm2_t12_35M_UR50D",
+            ESM,
+            "35M",
+            "MIT",
+            "72ec9562ecc74c49",
+            (-7, -4),
         ),
         KnownModel(
-            "esm2-650m", "facebook/esm2_t33_650M_UR50D", ESM, "650M", "MIT", "854af43738dc9299"
+            "esm2-150m",
+            "facebook/esm2_t30_150M_UR50D",
+            ESM,
+            "150M",
+            "MIT",
+            "46f349bd09b46f90",
+            (-13, -6),
+        ),
+        KnownModel(
+            "esm2-650m",
+            "facebook/esm2_t33_650M_UR50D",
+            ESM,
+            "650M",
+            "MIT",
+            "854af43738dc9299",
+            (-12, -5),
         ),
         KnownModel("esm2-3b", "facebook/esm2_t36_3B_UR50D", ESM, "3B", "MIT"),
         KnownModel("esm2-15b", "facebook/esm2_t48_15B_UR50D", ESM, "15B", "MIT"),
@@ -86,6 +107,13 @@ MODELS = {
         KnownModel("esmc-600m", "biohub/ESMC-600M", ESMC, "600M", "see the model's page"),
     )
 }
+
+
+def warn_of_licence(row: KnownModel) -> None:
+    if "NC" in row.licence:
+        logging.getLogger(__name__).warning(
+            "%s is licensed %s: not for commercial use.", row.name, row.licence
+        )
 
 
 def find_by_name(name: str) -> KnownModel | None:

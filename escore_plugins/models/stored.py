@@ -107,8 +107,14 @@ class StoredVectors(Model):
 class MappedVectors(StoredVectors):
     """Arrays under their ids, or under their sequences."""
 
-    def __init__(self, arrays: Mapping[str, Any], name: str, fingerprint: str | None) -> None:
-        super().__init__(name, "The given mapping", fingerprint)
+    def __init__(
+        self,
+        arrays: Mapping[str, Any],
+        name: str,
+        fingerprint: str | None,
+        precision: str = "as given",
+    ) -> None:
+        super().__init__(name, "The given vectors", fingerprint, precision)
         self._arrays = arrays
 
     def _find(self, sequence: Residues, layer: int) -> Any:

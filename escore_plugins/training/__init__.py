@@ -1,0 +1,1 @@
+"""Fitting the scorings and heads that ship in `weights/`."""

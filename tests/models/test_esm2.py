@@ -37,7 +37,7 @@ def cosines(a, b):
 @pytest.fixture
 def folder(tmp_path, model):
     model.embed(["M"])
-    return shutil.copytree(hub.cached_folder(registry.MODELS[MODEL].source), tmp_path / "copy")
+    return shutil.copytree(hub.cached(registry.MODELS[MODEL].source), tmp_path / "copy")
 
 
 @pytest.mark.parametrize(

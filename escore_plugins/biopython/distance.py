@@ -1,0 +1,85 @@
+"""Distances between proteins, and between alignments."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from Bio.Align import Alignment, MultipleSeqAlignment
+
+from escore_plugins.alignment.compare import METRICS, compare_rows
+from escore_plugins.alignment.distance import distances
+from escore_plugins.alignment.scoring import ScoringLike, resolve_scoring
+from escore_plugins.biopython.records import SequenceLike, all_residues, record_id
+from escore_plugins.formats.alignments import AlignedRows
+from escore_plugins.formats.sequences import check_unique
+from escore_plugins.models import DEFAULT_MODEL, ModelLike, load_model
+from escore_plugins.models.cluster import on_cluster
+
+if TYPE_CHECKING:
+    from Bio.Phylo.TreeConstruction import DistanceMatrix
+    from distributed import Client
+
+
+def distance_matrix(
+    records: Iterable[SequenceLike],
+    model: ModelLike = DEFAULT_MODEL,
+    scoring: ScoringLike = None,
+    *,
+    precision: str = "auto",
+    allow_nucleotides: bool = False,
+    client: "Client | None" = None,
+) -> "DistanceMatrix":
+    """The E-score distance of every pair, for `Bio.Phylo`'s `DistanceTreeConstructor`."""
+    from Bio.Phylo.TreeConstruction import DistanceMatrix
+
+    sequences, source = (
+        all_residues(records, allow_nucleotides),
+        load_model(model, precision=precision),
+    )
+    names = [each.id or str(number) for number, each in enumerate(sequences)]
+    check_unique(names, "The records")
+    resolved = resolve_scoring(scoring, source)
+    table = distances(source, resolved, sequences, client)
+    matrix = DistanceMatrix(names, [row[: number + 1].tolist() for number, row in enumerate(table)])
+    vars(matrix).update(on_cluster(source, client).provenance(scoring=resolved.name))
+    return matrix
+
+
+def _rows(alignment: Alignment | MultipleSeqAlignment, name: str) -> AlignedRows:
+    if isinstance(alignment, MultipleSeqAlignment):
+        alignment = alignment.alignment
+    rows = list(alignment)
+    # What a local alignment leaves out at either end faces gaps.
+    for index, (sequence, (start, end)) in enumerate(
+        zip(alignment.sequences, alignment.coordinates[:, [0, -1]], strict=True)
+    ):
+        letters = getattr(sequence, "seq", sequence)
+        if getattr(letters, "defined", True):
+            text = letters.decode() if isinstance(letters, bytes) else str(letters)
+            rows = [
+                text[:start] + row + text[end:]
+                if other == index
+                else "-" * start + row + "-" * (len(text) - end)
+                for other, row in enumerate(rows)
+            ]
+    return AlignedRows([record_id(each) or "" for each in alignment.sequences], rows, name=name)
+
+
+def compare_alignments(
+    reference: Alignment, test: Alignment, metrics: Iterable[str] = METRICS
+) -> dict[str, float]:
+    """The five distances, SP and TC between two alignments of the same sequences.
+
+    Rows are matched by id, else by order. SP and TC count the reference's upper-case residues.
+    """
+    trusted = _rows(reference, "the reference")
+    return compare_rows(
+        trusted.rows,
+        _rows(test, "The test alignment").rows_matching(trusted),
+        trusted.ids,
+        list(metrics),
+    )
+
+
+def alignment_distance(reference: Alignment, test: Alignment, metric: str = "d_pos") -> float:
+    """One value of `compare_alignments`."""
+    return compare_alignments(reference, test, [metric])[metric]

@@ -1,0 +1,216 @@
+"""`escore train`."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from escore_plugins import __version__
+from escore_plugins.cli import options
+from escore_plugins.cli.output import Command, OutputPath
+from escore_plugins.errors import InputError
+
+if TYPE_CHECKING:
+    from escore_plugins.models import Model
+
+_fitted_file = click.option(
+    "-o", "--output", type=OutputPath(stream=False), required=True, help="The file to make."
+)
+_data_note = click.option(
+    "--data-note", default="", help="Who made the data, for the file's record."
+)
+# These change where and how fast training runs, and may name private places.
+_NOT_RECORDED = ("cache", "scheduler", "threads", "device", "data_note", "output", "plot")
+
+
+def _integers(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> list[int] | None:
+    try:
+        return None if text is None else sorted({int(each) for each in text.split(",")})
+    except ValueError:
+        raise click.BadParameter(
+            f"{text!r} is not a list of whole numbers such as -1,-4."
+        ) from None
+
+
+def _record(data_note: str) -> dict[str, Any]:
+    """The data and the command, with files under their bare names."""
+    context, words, files = click.get_current_context(), [], []
+    for parameter in context.command.params:
+        value = context.params.get(parameter.name or "")
+        if parameter.name in _NOT_RECORDED or value is None or value is False:
+            continue
+        for each in value if isinstance(value, tuple) else [value]:
+            text = ",".join(map(str, each)) if isinstance(each, list) else str(each)
+            if isinstance(parameter.type, click.Path) or Path(text).is_absolute():
+                text = Path(text).name
+                files += [text] * (parameter.name != "model")
+            words.append(
+                text
+                if isinstance(parameter, click.Argument)
+                else parameter.opts[-1] + f"={text}" * (each is not True)
+            )
+    return {
+        "data": {"files": files, "note": data_note},
+        "command": f"{context.command_path} {shlex.join(words)}",
+        "version": __version__,
+    }
+
+
+def _model(running: options.Running) -> "Model":
+    import torch
+
+    from escore_plugins.core.threads import thread_count
+
+    model = running.load()
+    if model.fingerprint is None:
+        raise InputError(
+            "A fitted file belongs to one model; say with --model which one made these vectors."
+        )
+    torch.set_num_threads(thread_count())
+    options.announce(model)
+    return model
+
+
+@click.group()
+def train() -> None:
+    """Fit a scoring or a conservation head to a model."""
+
+
+@train.command(cls=Command)
+@click.argument("references", nargs=-1, type=click.Path(exists=True))
+@click.option(
+    "--pairs",
+    type=options.INPUT,
+    multiple=True,
+    help="Aligned FASTA in which each two records are one alignment.",
+)
+@click.option(
+    "--layers", default="-1", callback=_integers, help="The layers to map; -1 is the last."
+)
+@click.option(
+    "--dimensions", type=click.IntRange(2), default=128, help="The size of the mapped vectors."
+)
+@click.option(
+    "--steps", type=click.IntRange(0), default=500, help="Steps of training through the alignment."
+)
+@options.seed
+@_data_note
+@_fitted_file
+@options.running
+def scoring(
+    references: Sequence[str],
+    pairs: Sequence[str],
+    data_note: str,
+    output: str,
+    running: options.Running,
+    **settings: Any,
+) -> None:
+    """Fit a tuned scoring to reference alignments (files or folders)."""
+    from escore_plugins.formats.alignments import read_reference_pairs, read_references
+    from escore_plugins.training.scoring import train_scoring
+
+    families = read_references(references) + [
+        pair for path in pairs for pair in read_reference_pairs(path)
+    ]
+    fit = train_scoring(_model(running), families, **settings, **_record(data_note))
+    fit.save(output)
+    for name in "validation", "gap", "local_gap", "local_shift", "temperature":
+        click.echo(f"{name}\t{fit.record[name]}")
+
+
+@train.command(cls=Command)
+@click.argument("alignments", nargs=-1, required=True, type=click.Path(exists=True))
+@click.option(
+    "--method",
+    type=click.Choice(["network", "ridge", "least-squares", "lasso", "elastic-net"]),
+    default="network",
+    help="network has one hidden layer; the others are the paper's.",
+)
+@click.option(
+    "--layers",
+    callback=_integers,
+    help="The layers to read; -1 is the last.  [default: those of the shipped head, else -1]",
+)
+@click.option(
+    "--rows", type=click.IntRange(1), default=8, help="Sequences to take from each family."
+)
+@click.option(
+    "--samples",
+    type=click.IntRange(10),
+    default=35_000,
+    help="Residues for a linear method, spread over the range of scores.",
+)
+@click.option(
+    "--alpha",
+    type=click.FloatRange(0),
+    help="A linear method's penalty.  [default: 0.3 for ridge, else 0.001]",
+)
+@click.option("--steps", type=click.IntRange(1), default=2000, help="The network's training steps.")
+@click.option(
+    "--profiles",
+    type=options.INPUT,
+    help="More to learn from: a table of sequence and scores, on any scale.",
+)
+@click.option(
+    "--sites",
+    type=options.INPUT,
+    help="Residues that should rank high: a table of sequence and positions.",
+)
+@click.option(
+    "--offsets",
+    callback=_integers,
+    help="Also predict residue i from the vector at i + k, for each k, such as -2,1,5.",
+)
+@options.seed
+@_data_note
+@_fitted_file
+@options.plot("the histograms of held-out scores")
+@options.running
+def conservation(
+    alignments: Sequence[str],
+    layers: list[int] | None,
+    rows: int,
+    profiles: str | None,
+    sites: str | None,
+    offsets: list[int] | None,
+    data_note: str,
+    output: str,
+    plot: str | None,
+    running: options.Running,
+    **settings: Any,
+) -> None:
+    """Fit a conservation head to deep alignments (files or folders), and print its held-out r."""
+    from escore_plugins.formats.alignments import files_in, read_alignments
+    from escore_plugins.formats.labels import read_profiles, read_sites
+    from escore_plugins.formats.tables import format_row
+    from escore_plugins.training.common import Labelled
+    from escore_plugins.training.conservation import Correlations, HeadTrainer, Recipe, label_family
+
+    families = [
+        label_family(each.name, each.rows, rows)
+        for path in files_in(alignments)
+        for each in read_alignments(path, fill=False)
+    ]
+    extras = [
+        [Labelled(*each) for each in read(path)] if path else []
+        for read, path in ((read_profiles, profiles), (read_sites, sites))
+    ]
+    model = _model(running)
+    trainer = HeadTrainer(
+        model, families, Recipe(layers=layers or model.usual_layers, **settings), *extras
+    )
+    held_out, scores = trainer.validate()
+    trainer.finish(validation=held_out._asdict(), **_record(data_note)).save(output)
+    click.echo(format_row(["offset", *Correlations._fields]), nl=False)
+    for offset in sorted({0, *(offsets or ())}):
+        click.echo(
+            format_row([offset, *(trainer.validate(offset)[0] if offset else held_out)]), nl=False
+        )
+    if plot:
+        from escore_plugins.formats.pictures.experiments import draw_histograms
+
+        draw_histograms(plot, scores)

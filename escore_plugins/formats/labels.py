@@ -1,0 +1,63 @@
+"""Tab-separated tables of per-residue labels, for training."""
+
+import csv
+from collections.abc import Callable
+
+import numpy as np
+
+from escore_plugins.core.arrays import Floats
+from escore_plugins.errors import InputError
+from escore_plugins.files import PathLike
+from escore_plugins.formats.text import TextSource
+from escore_plugins.residues import Residues, check_residues
+
+
+def _read(
+    path: PathLike, column: str, labels: Callable[[Floats, int], Floats | None]
+) -> list[tuple[Residues, Floats]]:
+    source, found = TextSource(path), []
+    csv.field_size_limit(1 << 24)
+    with source.open("a tab-separated table", newline="") as text:
+        reader = csv.DictReader((line for line in text if line.strip()), delimiter="\t")
+        reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+        if not {"sequence", column} <= set(reader.fieldnames):
+            raise InputError(
+                f"{source.name} needs tab-separated columns called sequence and {column}."
+            )
+        for number, row in enumerate(reader, 1):
+            name = f"{source.name}: row {number}"
+            sequence = check_residues(
+                (row["sequence"] or "").strip(), name, tidy=True, allow_nucleotides=True
+            )
+            try:
+                values = labels(np.array((row[column] or "").split(","), float), len(sequence))
+            except ValueError:
+                values = None
+            if values is None:
+                raise InputError(
+                    f"{name} has {column} that are not numbers, between commas, that fit its "
+                    f"{len(sequence)} residues."
+                )
+            found.append((sequence, values))
+    return found
+
+
+def read_profiles(path: PathLike) -> list[tuple[Residues, Floats]]:
+    """Sequences, each with a score for every residue."""
+    return _read(
+        path,
+        "scores",
+        lambda scores, length: (
+            scores if len(scores) == length and np.isfinite(scores).all() else None
+        ),
+    )
+
+
+def read_sites(path: PathLike) -> list[tuple[Residues, Floats]]:
+    """Sequences with positions counted from 1, as 1 at those residues and 0 elsewhere."""
+
+    def marks(positions: Floats, length: int) -> Floats | None:
+        every = np.arange(1, length + 1)
+        return np.isin(every, positions).astype(float) if np.isin(positions, every).all() else None
+
+    return _read(path, "positions", marks)

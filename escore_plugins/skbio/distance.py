@@ -1,0 +1,84 @@
+"""Distances between proteins, and between alignments."""
+
+import sys
+import traceback
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from skbio import DistanceMatrix, TabularMSA
+
+from escore_plugins.alignment.compare import compare_rows
+from escore_plugins.alignment.distance import distances
+from escore_plugins.alignment.scoring import ScoringLike, resolve_scoring
+from escore_plugins.errors import InputError
+from escore_plugins.formats.alignments import AlignedRows
+from escore_plugins.models import ModelLike
+from escore_plugins.models.cluster import on_cluster
+from escore_plugins.skbio.sequences import ProteinLike, as_list, own_id, prepare, sequence_ids
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def escore_distance(
+    seq1: ProteinLike,
+    seq2: ProteinLike,
+    *,
+    model: ModelLike | None = None,
+    scoring: ScoringLike = None,
+    precision: str = "auto",
+    allow_nucleotides: bool = False,
+) -> float:
+    """1 - (semi-global E-score) / (the shorter length): from 0, for equal sequences, to 1.
+
+    It serves as a metric for `Sequence.distance` and `DistanceMatrix.from_iterable`, though
+    `distance_matrix` is much faster. The keywords are those of `pair_align`.
+    """
+    # align_dists hands over sequences with columns cut out, and nothing in them shows it.
+    if any(
+        frame.f_code.co_name == "align_dists" for frame, _ in traceback.walk_stack(sys._getframe())
+    ):
+        raise InputError(
+            "align_dists cuts out gapped columns, and a model needs whole proteins; give the "
+            "degapped sequences to distance_matrix."
+        )
+    source, pair = prepare([seq1, seq2], model, precision, allow_nucleotides)
+    return float(distances(source, resolve_scoring(scoring, source), pair)[0, 1])
+
+
+def distance_matrix(
+    sequences: Iterable[ProteinLike],
+    ids: Iterable[str] | None = None,
+    *,
+    model: ModelLike | None = None,
+    scoring: ScoringLike = None,
+    precision: str = "auto",
+    allow_nucleotides: bool = False,
+    client: "Client | None" = None,
+) -> DistanceMatrix:
+    """`escore_distance` of every pair, on all cores, or on a Dask `client`'s workers.
+
+    The ids are `ids`, else each `metadata["id"]`, else "0", "1", and so on.
+    """
+    proteins = as_list(sequences)
+    names = sequence_ids(proteins, ids)
+    source, checked = prepare(proteins, model, precision, allow_nucleotides)
+    resolved = resolve_scoring(scoring, source)
+    matrix = DistanceMatrix(distances(source, resolved, checked, client), names)
+    vars(matrix).update(on_cluster(source, client).provenance(scoring=resolved.name))
+    return matrix
+
+
+def alignment_distance(
+    reference: TabularMSA | Sequence[str], test: TabularMSA | Sequence[str], metric: str = "d_pos"
+) -> float:
+    """How far two alignments of the same sequences are from each other.
+
+    `metric` is "d_ssp", "d_seq", "d_pos", "d_d" or "d_cc"; or "sp" or "tc", the shares of the
+    reference's pairs and columns that `test` has too. Rows are matched by id, else by order.
+    """
+    trusted, tested = (
+        AlignedRows([own_id(row) or "" for row in rows], [str(row) for row in rows], name=name)
+        for rows, name in ((reference, "the reference"), (test, "The test alignment"))
+    )
+    return compare_rows(trusted.rows, tested.rows_matching(trusted), trusted.ids, [metric])[metric]

@@ -1,0 +1,107 @@
+"""`multi_align`."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from skbio import DistanceMatrix, TreeNode
+from skbio.alignment import AlignPath
+
+from escore_plugins.alignment.multiple import align_multiple
+from escore_plugins.alignment.scoring import ScoringLike, resolve_scoring
+from escore_plugins.core.arrays import Floats
+from escore_plugins.errors import InputError
+from escore_plugins.models import ModelLike
+from escore_plugins.models.cluster import on_cluster
+from escore_plugins.skbio.pair import GapCost, given_gap
+from escore_plugins.skbio.sequences import ProteinLike, as_list, prepare, sequence_ids
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+class _Fields(NamedTuple):
+    path: AlignPath
+    tree: TreeNode | None = None
+    distmat: DistanceMatrix | None = None
+
+
+class MultiAlignResult(_Fields):
+    """scikit-bio's named tuple, with `confidence`, `model`, `scoring` and `precision` too."""
+
+
+def _merges(tree: TreeNode, ids: Sequence[str]) -> Floats:
+    """A guide tree as a linkage matrix, whose heights count its levels."""
+    if sorted(map(str, (tip.name for tip in tree.tips(include_self=True)))) != sorted(ids):
+        raise InputError("The guide tree's tips must be exactly the sequences' ids.")
+    numbers = {name: number for number, name in enumerate(ids)}
+    rows: list[tuple[int, int, int, int]] = []
+    stack: list[tuple[int, int, int]] = []
+    for node in tree.postorder():
+        if node.is_tip():
+            stack.append((numbers[node.name], 0, 1))
+        elif len(node.children) != 2:
+            raise InputError("Every inner node of the guide tree must have two children.")
+        else:
+            right, left = stack.pop(), stack.pop()
+            rows.append((left[0], right[0], max(left[1], right[1]) + 1, left[2] + right[2]))
+            stack.append((len(ids) + len(rows) - 1, *rows[-1][2:]))
+    return np.array(rows, float).reshape(-1, 4)
+
+
+def multi_align(
+    sequences: Iterable[ProteinLike],
+    /,
+    sub_score: None = None,
+    gap_cost: GapCost = None,
+    free_ends: bool = True,
+    guide_tree: TreeNode | None = None,
+    ids: Iterable[str] | None = None,
+    atol: float | None = None,
+    keep_tree: bool = False,
+    keep_distmat: bool = False,
+    *,
+    model: ModelLike | None = None,
+    scoring: ScoringLike = None,
+    confidence: bool = False,
+    precision: str = "auto",
+    allow_nucleotides: bool = False,
+    client: "Client | None" = None,
+) -> MultiAlignResult:
+    """Align proteins by E-score, with the arguments and result of `skbio.alignment.multi_align`.
+
+    `atol` has no effect, since one path is returned. With `confidence`, the result's attribute of
+    that name is the mean probability that each column's pairs are right.
+    """
+    gap, proteins = given_gap(gap_cost, sub_score), as_list(sequences)
+    names = sequence_ids(proteins, ids)
+    merges = None if guide_tree is None else _merges(guide_tree, names)
+    source, checked = prepare(proteins, model, precision, allow_nucleotides)
+    source = on_cluster(source, client)
+    resolved = resolve_scoring(scoring, source)
+    found = align_multiple(
+        source,
+        resolved,
+        checked,
+        confidence=confidence,
+        merges=merges,
+        gap=gap,
+        free_ends=free_ends,
+    )
+
+    if keep_tree and guide_tree is None:
+        guide_tree = (
+            TreeNode.from_linkage_matrix(found.merges, names)
+            if len(names) > 1
+            else TreeNode(names[0])
+        )
+    distances = (
+        DistanceMatrix(found.distances, names)
+        if keep_distmat and found.distances is not None
+        else None
+    )
+    result = MultiAlignResult(
+        AlignPath.from_bits(found.columns < 0), guide_tree if keep_tree else None, distances
+    )
+    vars(result).update(source.provenance(scoring=resolved.name), confidence=found.confidence)
+    return result

@@ -1,0 +1,121 @@
+"""`pair_align`."""
+
+import itertools
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from skbio.alignment import PairAlignPath
+
+from escore_plugins.alignment.method import BLOSUM_SCALE_WARNING, Method, on_blosum_scale
+from escore_plugins.alignment.scoring import ScoringLike, resolve_scoring
+from escore_plugins.core import affine
+from escore_plugins.core.arrays import Floats, Integers
+from escore_plugins.core.gaps import Gap, Gaps, end_flags
+from escore_plugins.errors import InputError
+from escore_plugins.models import ModelLike
+from escore_plugins.skbio.sequences import ProteinLike, prepare
+
+GapCost = float | tuple[float, float] | None
+
+
+class _Fields(NamedTuple):
+    score: float
+    paths: list[PairAlignPath] | None = None
+    matrices: tuple[Floats, ...] | None = None
+
+
+class PairAlignResult(_Fields):
+    """scikit-bio's named tuple, with the attributes `model`, `scoring` and `precision`."""
+
+
+def given_gap(gap_cost: GapCost, sub_score: object) -> Gap | None:
+    """The gap scores that `gap_cost` asks for, if any, once a ported script has been warned."""
+    if sub_score is not None:
+        raise InputError(
+            "Residues are scored by their vectors, so sub_score has no meaning: delete it, and "
+            "the gap_cost that went with it."
+        )
+    if gap_cost is None:
+        return None
+    gap = Gap.from_cost(*np.pad(np.ravel(gap_cost), (2 - np.size(gap_cost), 0)).tolist())
+    if on_blosum_scale(gap.open):
+        warnings.warn(f"gap_cost = {gap_cost} {BLOSUM_SCALE_WARNING}", stacklevel=3)
+    return gap
+
+
+def _trimmed(path: Integers, free: tuple[bool, ...]) -> Integers:
+    """`path` without its free end gaps."""
+    still = np.diff(path) == 0
+    start = int((still[0, 0] and free[0]) or (still[1, 0] and free[2]))
+    stop = path.shape[1] - int((still[0, -1] and free[1]) or (still[1, -1] and free[3]))
+    return path[:, start : max(stop, start + 1)]
+
+
+def _as_path(coordinates: Integers) -> PairAlignPath:
+    if coordinates.shape[1] > 1:
+        return PairAlignPath.from_coordinates(coordinates)
+    return PairAlignPath(np.zeros(0, int), np.zeros(0, np.uint8), starts=coordinates[:, 0])
+
+
+def pair_align(
+    seq1: ProteinLike,
+    seq2: ProteinLike,
+    /,
+    mode: str = "global",
+    sub_score: None = None,
+    gap_cost: GapCost = None,
+    free_ends: bool | tuple[bool, ...] = True,
+    trim_ends: bool = False,
+    max_paths: int | None = 1,
+    atol: float | None = affine.EPSILON,
+    keep_matrices: bool = False,
+    *,
+    model: ModelLike | None = None,
+    scoring: ScoringLike = None,
+    precision: str = "auto",
+    shift: float | None = None,
+    allow_nucleotides: bool = False,
+) -> PairAlignResult:
+    """Align two proteins by E-score, with the arguments and result of `skbio.alignment.pair_align`.
+
+    Parameters
+    ----------
+    gap_cost
+        `(o, e)`, where a gap of length k costs `o + e * k`, or `e` alone. By default the scoring's.
+    model
+        By default "esm2-650m". Given a `ProteinEmbedding`, no model is run: one from `embed`
+        knows its model, and for another, naming the model vouches that it made the vectors.
+    scoring, precision, shift, allow_nucleotides
+        As for `EScoreAligner`.
+    """
+    if mode not in ("global", "local"):
+        raise InputError(f"The mode must be 'global' or 'local', not {mode!r}.")
+    gap, local, free = given_gap(gap_cost, sub_score), mode == "local", end_flags(free_ends)
+    source, pair = prepare([seq1, seq2], model, precision, allow_nucleotides)
+    if max_paths != 0 or keep_matrices:
+        affine.check_traceable(*map(len, pair))
+    resolved = resolve_scoring(scoring, source)
+    gap = gap or (resolved.local_gap if local else resolved.gap)
+    method = Method(resolved, Gaps.uniform(gap, free), local, shift)
+    u, v = source.read(pair, resolved)
+
+    if max_paths == 0:
+        score, paths = method.score(u, v), None
+    else:
+        optimal = method.align(u, v, atol or 0.0)
+        chosen = itertools.islice(optimal, max_paths)
+        score, paths = (
+            optimal.score,
+            [_as_path(_trimmed(each, free) if trim_ends else each) for each in chosen],
+        )
+    matrices = None
+    if keep_matrices:
+        # scikit-bio's matrices charge for the far ends, which it frees only when it picks the stop.
+        near_ends = Gaps.uniform(gap, (free[0], False, free[2], False))
+        matrices = affine.tables(method.scores(u, v), near_ends, local)[
+            : 1 if gap.open == gap.extend else 3
+        ]
+    result = PairAlignResult(score, paths, matrices)
+    vars(result).update(source.provenance(scoring=resolved.name))
+    return result

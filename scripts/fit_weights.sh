@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Makes the files in escore_plugins/weights from the training sets; see docs/contributing.md.
+# Usage: scripts/fit_weights.sh DATA CACHE MODEL scoring|conservation|search [OPTION...]
+set -euo pipefail
+data=$1 cache=$2 model=$3 kind=$4
+shift 4
+train=(escore train "$kind" --model "$model" --cache "$cache" "$@"
+       -o "$(dirname "$0")/../escore_plugins/weights/$model.$kind.safetensors")
+
+case $kind in
+scoring)
+    "${train[@]}" "$data/alignment/train/msas" --pairs "$data/alignment/train/scop40_pairs.fa.gz" \
+        --data-note "SABmark (Van Walle et al. 2005) and TM-align pairs of SCOP40 domains (van Kempen et al. 2024)"
+    ;;
+conservation)
+    # A seeded sample of the chains that are deep and short; embedding them all gains little.
+    profiles=$(mktemp -d)/chains.tsv
+    python - "$data/conservation/train/chains.tsv.gz" "${PROFILES:-1000}" >"$profiles" <<'PYTHON'
+import sys
+import numpy, pandas
+chains = pandas.read_table(sys.argv[1]).rename(columns={"jsd_x1000": "scores"})
+chains = chains[(chains.neff >= 7) & (chains.sequence.str.len() < 400)]
+sample = numpy.random.default_rng(0).permutation(len(chains))[: int(sys.argv[2])]
+chains.iloc[sample].to_csv(sys.stdout, sep="\t", index=False)
+PYTHON
+    "${train[@]}" "$data/conservation/train/families" --profiles "$profiles" \
+        --sites "$data/conservation/train/catalytic_sites.tsv" \
+        --data-note "Families from QuanTest2 (Sievers and Higgins), HomFam, balifam (Edgar 2021) and Pfam; profiles of ${PROFILES:-1000} chains from ProMod3 (Studer et al. 2021); catalytic sites from M-CSA (Ribeiro et al. 2018)"
+    ;;
+esac

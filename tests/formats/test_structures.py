@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from Bio.PDB import MMCIFParser, PDBParser
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from escore_plugins.biopython import annotate_conservation
+from escore_plugins.conservation.transfer import same_residues
+from tests.data import DATA, GLRX, MODEL, PROTEINS, THIO, needs_data
+from tests.structures import as_mmcif, chain_lines, ligand_lines
+
+PRESENT = [*range(4), *range(12, 40), *range(55, 105)]
+TEXT = "\n".join(
+    [
+        "REMARK   1 KEPT AS IT IS",
+        *chain_lines("A", THIO, PRESENT, first_number=-3),
+        *chain_lines("B", THIO, range(len(THIO)), first_number=500),
+        *chain_lines("C", GLRX, range(len(GLRX))),
+        *ligand_lines("A"),
+        "END\n",
+    ]
+)
+
+
+def atoms(path):
+    parser = MMCIFParser(QUIET=True) if path.suffix == ".cif" else PDBParser(QUIET=True)
+    return [
+        atom
+        for residue in parser.get_structure("", path).get_residues()
+        for atom in residue.get_unpacked_list()
+    ]
+
+
+def changed_words(before, after):
+    return {old for old, new in zip(before.split(), after.split(), strict=True) if old != new}
+
+
+@pytest.mark.parametrize("suffix", ["pdb", "cif"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_every_atom_gets_its_residues_score_and_nothing_else_changes(
+    escore, write, tmp_path, suffix, newline
+):
+    text = (TEXT if suffix == "pdb" else as_mmcif(TEXT)).replace("\n", newline)
+    run = escore(
+        "conserve",
+        write("in.fa", {"t": THIO}),
+        "--structure",
+        write("made.dat", text),
+        "--folder",
+        tmp_path,
+    )
+    output, scores = (
+        tmp_path / f"made.conservation.{suffix}",
+        [float(row["conservation"]) for row in run.table],
+    )
+
+    assert "chain C matches no sequence" in run.err
+    for atom in atoms(output):
+        scored = atom.get_full_id()[2] in "AB" and atom.coord[0] >= 0
+        assert atom.bfactor == pytest.approx(
+            100 * scores[round(atom.coord[0] / 3.8)] if scored else 0, abs=0.006
+        )
+    assert len(output.read_bytes()) == len(text)
+    assert changed_words(text, output.read_bytes().decode()) == {"77.77"}
+
+
+def test_a_structure_alone(escore, write):
+    table = escore("conserve", write("made.pdb", TEXT)).table
+    assert "".join(row["residue"] for row in table if row["id"] == "made_B") == THIO
+    expected = annotate_conservation(GLRX, MODEL).letter_annotations["conservation"]
+    assert [float(row["conservation"]) for row in table if row["id"] == "made_C"] == expected
+
+
+def test_a_mere_relative_is_never_coloured(escore, write, embedded):
+    run = escore(
+        "conserve",
+        write("in.fa", {"t": PROTEINS["THIO2"]}),
+        "--structure",
+        write("s.pdb", TEXT),
+        fails=True,
+    )
+    assert "No chain" in run.err
+    assert not embedded
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 2**32))
+def test_loops_tags_and_mutations(seed):
+    random, whole = np.random.default_rng(seed), PROTEINS["ERA"]
+    cuts = np.cumsum(random.integers(8, 45, 6))
+    stretches = [np.arange(start, stop) for start, stop in cuts.reshape(3, 2)]
+    pieces = ["".join(whole[i] for i in stretch) for stretch in stretches]
+    pieces[0] = "HHHHHH" + pieces[0]
+    pieces[1] = pieces[1][:4] + "W" + pieces[1][5:]
+    found = dict(same_residues(tuple(pieces), whole).tolist())
+    assert [found.get(6 + i) for i in range(sum(map(len, stretches)))] == np.concatenate(
+        stretches
+    ).tolist()
+
+
+@needs_data
+def test_thrombin_is_the_same_in_both_formats(escore, tmp_path):
+    found = []
+    for suffix in "pdb", "cif":
+        output = tmp_path / f"out.{suffix}"
+        table = escore(
+            "conserve",
+            DATA / "files" / f"1a4w.{suffix}",
+            "--structure-output",
+            output,
+            "--plot",
+            tmp_path / "p.png",
+        ).table
+        found.append(
+            (table, {(*atom.get_full_id()[2:4], atom.name): atom.bfactor for atom in atoms(output)})
+        )
+        assert all(
+            (atom.bfactor > 0) == (atom.get_parent().id[0] in (" ", "H_TYS"))
+            for atom in atoms(output)
+        )
+    assert found[0] == found[1]
+    assert {row["id"] for row in table} == {"1a4w_L", "1a4w_H", "1a4w_I"}
