@@ -27,4 +27,9 @@ PYTHON
         --sites "$data/conservation/train/catalytic_sites.tsv" \
         --data-note "Families from QuanTest2 (Sievers and Higgins), HomFam, balifam (Edgar 2021) and Pfam; profiles of ${PROFILES:-1000} chains from ProMod3 (Studer et al. 2021); catalytic sites from M-CSA (Ribeiro et al. 2018)"
     ;;
+search)
+    "${train[@]}" "$data/search/train_domains.fa.gz" --allow-nucleotides \
+        --more "$data/alignment/train/scop40_pairs.fa.gz" \
+        --data-note "SCOP40 domains (Murzin, Chandonia et al.), as curated by Edgar"
+    ;;
 esac

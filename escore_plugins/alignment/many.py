@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from escore_plugins.alignment.method import Method
+from escore_plugins.core import product
+from escore_plugins.core.affine import best_score
 from escore_plugins.core.arrays import Floats, Integers
 from escore_plugins.core.lanes import score_in_lanes
 from escore_plugins.core.product import PANEL
+from escore_plugins.core.scores import VectorScores
 from escore_plugins.core.threads import parallel_stream, thread_count
 from escore_plugins.models import cluster
 from escore_plugins.models.model import Model, in_groups
@@ -88,6 +91,21 @@ def score_table(
             table[np.ix_(tile.queries, tile.targets)] = scores
             bar.update(scores.size)
     return np.maximum(table, table.T) if triangle else table
+
+
+def score_one_against(method: Method, query: Floats, targets: Sequence[Floats]) -> Floats:
+    """`method.score(query, target)` for each target, in this thread, packing the query once.
+
+    The targets take the rows, which presumes gap scores that treat both sequences alike.
+    """
+    panels, shift = product.pack(query), method.fixed_shift
+    assert shift is not None
+    return np.array(
+        [
+            best_score(VectorScores(target, query, shift, panels), method.gaps, method.local)
+            for target in targets
+        ]
+    )
 
 
 def _blocks(sequences: Sequence[Residues]) -> list[tuple[Integers, list[Residues]]]:

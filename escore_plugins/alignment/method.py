@@ -20,7 +20,7 @@ MODES = ("semiglobal", "global", "local")
 
 _SAMPLED_RESIDUES = 192
 # In local mode a pair gains only if it is this many spreads above the median.
-_SPREADS_TO_GAIN = 1.4
+_SPREADS_TO_GAIN = 1.75
 _SPREADS_A_NAT = 0.6
 
 BLOSUM_SCALE_WARNING = (

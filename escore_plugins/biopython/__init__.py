@@ -8,6 +8,7 @@ from escore_plugins.biopython.distance import (
     distance_matrix,
 )
 from escore_plugins.biopython.multiple import multi_align
+from escore_plugins.biopython.search import search
 
 __all__ = [
     "EScoreAligner",
@@ -17,4 +18,5 @@ __all__ = [
     "compare_alignments",
     "distance_matrix",
     "multi_align",
+    "search",
 ]

@@ -15,6 +15,7 @@ from escore_plugins.cli.distance import distance
 from escore_plugins.cli.evaluate import benchmark, compare, matrix
 from escore_plugins.cli.models import embed, models
 from escore_plugins.cli.msa import msa
+from escore_plugins.cli.search import search
 from escore_plugins.cli.train import train
 from escore_plugins.errors import EScoreError
 
@@ -22,7 +23,19 @@ _INTERRUPTED, _BROKEN_PIPE, _TERMINATED = 130, 141, 143
 
 
 @click.group(
-    commands=[align, benchmark, compare, conserve, distance, embed, matrix, models, msa, train],
+    commands=[
+        align,
+        benchmark,
+        compare,
+        conserve,
+        distance,
+        embed,
+        matrix,
+        models,
+        msa,
+        search,
+        train,
+    ],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,

@@ -77,7 +77,7 @@ def _model(running: options.Running) -> "Model":
 
 @click.group()
 def train() -> None:
-    """Fit a scoring or a conservation head to a model."""
+    """Fit a scoring, a conservation head or a search's calibration to a model."""
 
 
 @train.command(cls=Command)
@@ -214,3 +214,34 @@ def conservation(
         from escore_plugins.formats.pictures.experiments import draw_histograms
 
         draw_histograms(plot, scores)
+
+
+@train.command(cls=Command)
+@click.argument("domains", type=options.INPUT)
+@options.scoring
+@click.option("--more", type=options.INPUT, help="More such domains, for the prefilter alone.")
+@click.option("--sample", type=click.IntRange(20), default=2500, help="The most domains to use.")
+@options.seed
+@_data_note
+@_fitted_file
+@options.reading
+@options.running
+def search(
+    domains: str,
+    more: str | None,
+    scoring: str | None,
+    data_note: str,
+    output: str,
+    reading: options.Reading,
+    running: options.Running,
+    **settings: Any,
+) -> None:
+    """Calibrate the prefilter and E-values on domains with ids such as d1z05a3/c.55.1.10."""
+    from escore_plugins.alignment.scoring import resolve_scoring
+    from escore_plugins.training.search import train_search
+
+    sequences, model = list(reading.open(domains).residues()), _model(running)
+    others = list(reading.open(more, unique_ids=False).residues()) if more else []
+    train_search(
+        model, resolve_scoring(scoring, model), sequences, others, **settings, **_record(data_note)
+    ).save(output)

@@ -57,12 +57,12 @@ def kept_rows(states: Integers) -> list[int]:
     present = states != _GAP
     kept: list[int] = []
     rows = np.empty_like(states)
-    for index in np.flatnonzero(1 - present.mean(axis=1) <= MOST_GAPS):
+    for index in np.flatnonzero((~present).mean(axis=1) <= MOST_GAPS):
         columns = present[index]
         earlier = rows[: len(kept)]
         same = np.count_nonzero((earlier == states[index]) & columns, axis=1)
         shared = np.count_nonzero((earlier != _GAP) & columns, axis=1)
-        if not np.any(same > MOST_IDENTITY * shared):
+        if not np.any(same / np.maximum(shared, 1) > MOST_IDENTITY):
             rows[len(kept)] = states[index]
             kept.append(int(index))
     return kept

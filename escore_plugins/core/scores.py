@@ -67,13 +67,15 @@ class VectorScores:
     first: Floats
     second: Floats
     shift: float = 0.0
+    #: `second`, if it has been packed already.
+    panels: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.first), len(self.second)
 
     def blocks(self) -> Iterator[tuple[int, Floats]]:
-        panels = product.pack(self.second)
+        panels = product.pack(self.second) if self.panels is None else self.panels
         for rows in _row_ranges(*self.shape):
             yield rows.start, product.multiply(self.first[rows], panels)
 

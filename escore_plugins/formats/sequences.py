@@ -115,10 +115,11 @@ class SequenceFile:
         self.name = self._source.name
         self._format, self._allow_nucleotides = format or self._recognise(), allow_nucleotides
         self.ids: list[str] = []
-        self.residue_count = 0
+        self.residue_count = self.longest = 0
         for protein in self._proteins(warn=True):
             self.ids.append(protein.id)
             self.residue_count += len(protein.residues)
+            self.longest = max(self.longest, len(protein.residues))
         if not self.ids:
             raise InputError(f"{self.name} holds no {self._format} records.")
         if unique_ids:

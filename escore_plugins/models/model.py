@@ -1,7 +1,8 @@
 """`Model`: anything that gives vectors for residues."""
 
 import abc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,14 +13,18 @@ from escore_plugins.models.states import LAST, Layers, Readout
 from escore_plugins.progress import progress_bar
 from escore_plugins.residues import Residues, check_residues
 
+Item = TypeVar("Item")
 
-def in_groups(sequences: Iterable[Residues], residues: int) -> Iterator[list[Residues]]:
-    """Runs of `sequences` that just reach a number of residues."""
-    group: list[Residues] = []
+
+def in_groups(
+    items: Iterable[Item], residues: int, length: Callable[[Any], int] = len
+) -> Iterator[list[Item]]:
+    """Runs of `items` that just reach a number of residues."""
+    group: list[Item] = []
     size = 0
-    for sequence in sequences:
-        group.append(sequence)
-        size += len(sequence)
+    for item in items:
+        group.append(item)
+        size += length(item)
         if size >= residues:
             yield group
             group, size = [], 0

@@ -29,7 +29,7 @@ _FEWEST_CORE_PAIRS = 5
 _HELD_OUT = 0.2
 _FLANK = 150
 # Users want a domain's bounds from local mode, so a pair in a flank counts as this many errors.
-_FLANK_COST = 3
+_FLANK_COST = 10
 _MOST_VALIDATION_PAIRS = 1500
 _OPENINGS = (-0.25, -0.35, -0.45, -0.55, -0.7, -0.85, -1.0)
 _EXTENSIONS = (-0.005, -0.01, -0.02, -0.035, -0.05, -0.08)

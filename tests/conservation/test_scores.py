@@ -50,10 +50,8 @@ def test_a_hundred_test_families_pass_the_filters():
 
 
 def test_the_shipped_head_finds_thioredoxins_active_site():
-    start = THIO.index("WCGPC")
-    assert (
-        len(set(np.argsort(-scores_of(THIO, "esm2-35m"))[:8]) & set(range(start, start + 5))) >= 4
-    )
+    start = THIO.index("CGPC")
+    assert set(np.argsort(-scores_of(THIO, "esm2-35m"))[:3]) >= {start, start + 3}
 
 
 def test_heads_belong_to_their_models(tmp_path):

@@ -1,0 +1,1 @@
+"""Homology search, on plain arrays."""

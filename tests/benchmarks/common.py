@@ -1,0 +1,80 @@
+"""What the benchmarks share. Run each as `python -m tests.benchmarks.NAME`."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+from escore_plugins import load_model
+from escore_plugins.formats.sequences import SequenceFile
+from escore_plugins.models import cache
+from tests.data import DATA
+
+ECOLI = DATA / "files" / "ecoli_k12.fasta.gz"
+
+
+def run(parts, description):
+    """Run the parts named on the command line, each with the model that it names."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="+", choices=[part.__name__ for part in parts])
+    parser.add_argument("--model", default="esm2-35m")
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--cache", help="a folder that keeps vectors between runs")
+    options = parser.parse_args()
+    model = load_model(options.model, precision=options.precision, cache=options.cache)
+    for part in parts:
+        if part.__name__ in options.parts:
+            print(f"# {part.__name__}: {model.name}, {model.precision}", flush=True)
+            part(model)
+
+
+def proteins(path):
+    return list(SequenceFile(path, allow_nucleotides=True, unique_ids=False).residues())
+
+
+def sample(items, count, seed=0):
+    return [items[index] for index in np.random.default_rng(seed).permutation(len(items))[:count]]
+
+
+def forget():
+    cache.layer_memory.clear()
+    cache.readout_memory.clear()
+
+
+def seconds(function, repeats=1):
+    """The best of `repeats` times."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def measured(*command, **environment):
+    """The seconds and peak gigabytes of a process."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        list(map(str, command)),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | environment,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def escore(*arguments, **environment):
+    return measured(sys.executable, "-m", "escore_plugins", *arguments, **environment)
+
+
+def report(name, **values):
+    cells = (
+        f"{key} {value:.4g}" if isinstance(value, float | np.floating) else f"{key} {value}"
+        for key, value in values.items()
+    )
+    print(name, *cells, sep="\t", flush=True)

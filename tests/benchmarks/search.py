@@ -1,0 +1,76 @@
+"""A search's sensitivity, E-values and speed."""
+
+import numpy as np
+
+from escore_plugins.alignment.scoring import resolve_scoring
+from escore_plugins.evaluation.search import scop_labels, sensitivities
+from escore_plugins.residues import Residues
+from escore_plugins.search.calibration import resolve_calibration
+from escore_plugins.search.scan import Search, Targets
+from tests.benchmarks.common import ECOLI, proteins, report, run, sample, seconds
+from tests.data import DATA
+
+LEVELS = (1, 0.1, 0.01)
+
+
+def hits(model, queries, targets, **settings):
+    scoring, lengths = resolve_scoring(None, model), [len(each) for each in targets]
+    search = Search(scoring, resolve_calibration(None, model, scoring), **settings)
+    return list(
+        search.run(
+            model, queries, model, Targets(targets, len(targets), sum(lengths), max(lengths))
+        )
+    )
+
+
+def scop(model):
+    domains = proteins(DATA / "search/test_domains.fa")
+    index, folds = {each.id: number for number, each in enumerate(domains)}, scop_labels(domains)[0]
+    for exhaustive in False, True:
+        evalues = np.full((len(domains),) * 2, np.inf)
+        for hit in hits(model, domains, domains, evalue=20, exhaustive=exhaustive):
+            evalues[index[hit.qseqid], index[hit.sseqid]] = hit.evalue
+        false = evalues[folds[:, None] != folds]
+        report(
+            "exhaustive" if exhaustive else "prefiltered",
+            **sensitivities(domains, -evalues),
+            **{f"false_at_{level}": np.sum(false <= level) / len(domains) for level in LEVELS},
+        )
+
+    random = np.random.default_rng(0)
+    letters = ("".join(random.permutation(list(each.letters))) for each in sample(domains, 100))
+    shuffled = [Residues(each, each, f"shuffled{number}") for number, each in enumerate(letters)]
+    for label, targets in ("domains", domains), ("each other", shuffled):
+        evalues = np.array(
+            [hit.evalue for hit in hits(model, shuffled, targets) if hit.qseqid != hit.sseqid]
+        )
+        report(
+            f"shuffled against {label}",
+            **{f"false_at_{level}": np.sum(evalues <= level) / len(shuffled) for level in LEVELS},
+        )
+
+
+def proteome(model):
+    """Give --cache: both searches then read the targets from disk."""
+    targets = proteins(ECOLI)
+    queries = sample(targets, 200)
+    hits(model, queries[:1], targets)
+    found = {}
+    times = {
+        each: seconds(
+            lambda each=each: found.update({each: hits(model, queries, targets, exhaustive=each)})
+        )
+        for each in (False, True)
+    }
+    sure = [{hit[:2] for hit in found[each] if hit.evalue <= 1e-3} for each in (False, True)]
+    report(
+        "200 queries",
+        prefiltered=times[False],
+        exhaustive=times[True],
+        ratio=times[True] / times[False],
+        sure_hits_kept=len(sure[0] & sure[1]) / len(sure[1]),
+    )
+
+
+if __name__ == "__main__":
+    run([scop, proteome], __doc__)

@@ -1,0 +1,219 @@
+"""Speed beside each peer, in one run, on E. coli proteins."""
+
+import itertools
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import skbio.alignment
+import torch
+from Bio.Align import PairwiseAligner, substitution_matrices
+from transformers import AutoTokenizer, EsmModel
+
+from escore_plugins import biopython, load_model, set_threads
+from escore_plugins import skbio as es
+from escore_plugins.alignment.many import score_table
+from escore_plugins.alignment.method import Method
+from escore_plugins.alignment.scoring import COSINE, resolve_scoring
+from escore_plugins.core import affine
+from escore_plugins.core.scores import MatrixScores
+from tests.benchmarks.common import (
+    ECOLI,
+    escore,
+    forget,
+    measured,
+    proteins,
+    report,
+    run,
+    sample,
+    seconds,
+)
+from tests.data import DATA, EXAMPLES
+from tests.oracles import stock_aligner
+
+PAPER = Method.for_mode(COSINE)
+
+
+def ecoli(count):
+    """A sample of those that fit one window, which is all that the peers take."""
+    return sample([each for each in proteins(ECOLI) if len(each) <= 1022], count)
+
+
+def embedding(model):
+    """Against transformers in float32, one sequence at a time, as both papers run it."""
+    sequences = [each.letters for each in ecoli(16 if model.name == "esm2-650m" else 100)]
+    residues = sum(map(len, sequences))
+    tokenizer, network = (
+        AutoTokenizer.from_pretrained(model.known.source),
+        EsmModel.from_pretrained(model.known.source),
+    )
+
+    def theirs(some):
+        with torch.inference_mode():
+            return [
+                network(**tokenizer(each, return_tensors="pt")).last_hidden_state[0, 1:-1].numpy()
+                for each in some
+            ]
+
+    theirs(sequences[:1])
+    exact = []
+    baseline = seconds(lambda: exact.extend(theirs(sequences)))
+    report("transformers float32", residues_a_second=residues / baseline)
+    for precision in "float32", "auto", "int8":
+        ours = load_model(model.name, precision=precision)
+        ours.embed(["MKV"])
+        forget()
+        taken = seconds(lambda ours=ours: ours.embed(sequences))
+        a, b = np.concatenate(exact), np.concatenate(ours.embed(sequences))
+        cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+        report(
+            ours.precision,
+            residues_a_second=residues / taken,
+            ratio=baseline / taken,
+            mean_cosine=f"{cosines.mean():.5f}",
+            least=cosines.min(),
+        )
+
+
+def conservation(model):
+    sequences = [each.letters for each in ecoli(12 if model.name == "esm2-650m" else 150)]
+    biopython.annotate_conservation("MKV", model)
+    jobs = {
+        "embed": model.embed,
+        "Biopython": lambda some: list(biopython.annotate_conservation_many(some, model)),
+        "scikit-bio": lambda some: [es.annotate_conservation(each, model) for each in some],
+    }
+    times = {
+        name: seconds(lambda job=job: (forget(), job(sequences)), 2) for name, job in jobs.items()
+    }
+    report(
+        "share of the bare embedding speed",
+        **{name: times["embed"] / taken for name, taken in times.items()},
+    )
+
+
+def _stock(matrix, traced):
+    aligner, first, second = stock_aligner(matrix, PAPER.gaps)
+    return aligner.align(first, second)[0] if traced else aligner.score(first, second)
+
+
+def pairs(model):
+    """One pair at a time, with its path, and vectors in memory."""
+    sequences = ecoli(40)
+    raw, texts = model.read(sequences, COSINE), [each.letters for each in sequences]
+    jobs = list(itertools.pairwise(range(len(raw))))
+    cells = sum(len(raw[i]) * len(raw[j]) for i, j in jobs) / 1e6
+    matrices = [raw[i] @ raw[j].T for i, j in jobs]
+    prepared = [stock_aligner(each, PAPER.gaps) for each in matrices]
+    theirs = seconds(lambda: [aligner.align(a, b)[0] for aligner, a, b in prepared], 5)
+    ours = seconds(
+        lambda: [affine.align(MatrixScores(each), PAPER.gaps).first for each in matrices], 5
+    )
+    report("a given matrix", Biopython=cells / theirs, ours=cells / ours, ratio=theirs / ours)
+
+    theirs = seconds(lambda: [_stock(raw[i] @ raw[j].T, True) for i, j in jobs], 5)
+    report("NumPy and Biopython", million_cells_a_second=cells / theirs)
+    aligner = biopython.EScoreAligner(model=model)
+    blosum = PairwiseAligner(
+        substitution_matrix=substitution_matrices.load("BLOSUM62"),
+        open_gap_score=-11,
+        extend_gap_score=-1,
+    )
+    for name, align in {
+        "EScoreAligner": lambda a, b: aligner.align(a, b)[0],
+        "pair_align": lambda a, b: es.pair_align(a, b, model=model),
+        "Biopython with BLOSUM62": lambda a, b: blosum.align(a, b)[0],
+        "scikit-bio with BLOSUM62": skbio.alignment.pair_align_prot,
+    }.items():
+        taken = seconds(lambda align=align: [align(texts[i], texts[j]) for i, j in jobs], 5)
+        report(name, million_cells_a_second=cells / taken, ratio=theirs / taken)
+
+
+def many(model):
+    """All against all, with vectors in memory. Their values do not affect the time, so each
+    protein takes as many rows as it has residues from a pool of real ones."""
+    sequences, scoring = ecoli(900), resolve_scoring(None, model)
+    raw, tuned = (np.concatenate(model.read(sequences[:12], each)) for each in (COSINE, scoring))
+    random = np.random.default_rng(0)
+    rows = [random.integers(len(raw), size=len(each)) for each in sequences]
+    few = [raw[each] for each in rows[:30]]
+    pairs = list(itertools.combinations(few, 2))
+    theirs = (
+        sum(len(a) * len(b) for a, b in pairs)
+        / 1e6
+        / seconds(lambda: [_stock(a @ b.T, False) for a, b in pairs], 2)
+    )
+    report("NumPy and Biopython", million_cells_a_second=theirs)
+    method, vectors = Method.for_mode(scoring), [tuned[each] for each in rows]
+    score_table(method, vectors[:70])
+    for threads, count in (1, 450), (2, 450), (2, 285), (2, 900):
+        set_threads(threads)
+        lengths = np.array([len(each) for each in vectors[:count]])
+        taken = seconds(lambda count=count: score_table(method, vectors[:count]))
+        rate = (lengths.sum() ** 2 - lengths @ lengths) / 2e6 / taken
+        report(
+            f"{count} proteins, {threads} threads",
+            seconds=taken,
+            million_cells_a_second=rate,
+            ratio=rate / theirs,
+        )
+
+
+def startup(model):
+    """Whole processes on tiny inputs."""
+    family, name = EXAMPLES / "family.fa", ["--model", model.name]
+    pair = EXAMPLES / "thioredoxin.fa", EXAMPLES / "glutaredoxin.fa"
+    with tempfile.TemporaryDirectory() as folder:
+        cold = escore("align", *pair, *name, NUMBA_CACHE_DIR=folder)[0]
+        report("compiling", seconds=cold - escore("align", *pair, *name, NUMBA_CACHE_DIR=folder)[0])
+        python = [sys.executable, "-c"]
+        jobs = {
+            "importing torch, numba and Biopython": lambda: measured(
+                *python, "import torch, numba, Bio.Align"
+            ),
+            "--help": lambda: escore("--help"),
+            "align": lambda: escore("align", *pair, *name),
+            "Biopython": lambda: measured(
+                *python,
+                "from escore_plugins.biopython import *; "
+                f"EScoreAligner(model='{model.name}').align('MKV' * 30, 'MLV' * 30)[0]",
+            ),
+            "scikit-bio": lambda: measured(
+                *python,
+                "from escore_plugins.skbio import *; pair_align('MKV' * 30, 'MLV' * 30, "
+                f"model='{model.name}')",
+            ),
+            **{
+                command: lambda command=command: escore(command, family, *name)
+                for command in ("conserve", "distance", "msa")
+            },
+            "search": lambda: escore("search", pair[0], family, *name),
+            "embed": lambda: escore("embed", family, *name, "-o", Path(folder, "out.h5")),
+        }
+        for label, job in jobs.items():
+            taken, memory = min(job() for _ in range(3))
+            report(label, seconds=taken, gigabytes=memory)
+
+
+def large(model):
+    """Whole processes on large inputs."""
+    titin, name = DATA / "files" / "titin_Q8WZ42.fasta", ["--model", model.name]
+    with tempfile.NamedTemporaryFile("w") as domains:
+        domains.writelines(
+            f">{each.id}\n{each.text}\n"
+            for each in sample(proteins(DATA / "search/train_domains.fa.gz"), 2000)
+        )
+        domains.flush()
+        for label, arguments in {
+            "titin against itself": ["align", titin, titin],
+            "titin's conservation": ["conserve", titin],
+            "2,000 domains' distances": ["distance", domains.name, "--allow-nucleotides"],
+            "the E. coli proteome's conservation": ["conserve", ECOLI],
+        }.items():
+            taken, memory = escore(*arguments, *name)
+            report(label, seconds=taken, gigabytes=memory)
+
+
+if __name__ == "__main__":
+    run([embedding, conservation, pairs, many, startup, large], __doc__)
