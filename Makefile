@@ -16,6 +16,9 @@ test: $(READY)
 test-full: $(READY)
 	$(BIN)/pytest $(PYTEST_ARGS)
 
+test-install: $(READY)
+	scripts/check_install.sh
+
 test-galaxy: $(GALAXY)
 	.galaxy/planemo/bin/python scripts/local_galaxy.py test
 

@@ -77,7 +77,8 @@ class MultipleAligner:
         if path is None:
             raise InputError("These gap scores forbid every alignment.")
         present = path_columns(path) >= 0
-        sums, places = np.zeros((present.shape[1], first.sums.shape[1]), np.float32), []
+        sums = np.zeros((present.shape[1], first.sums.shape[1]), np.float32)
+        places: list[Integers] = []
         for profile, kept in zip((first, second), present, strict=True):
             sums[kept] += profile.sums
             moved = np.flatnonzero(kept)
@@ -105,13 +106,16 @@ class MultipleAligner:
 
     def _split(self, whole: _Profile, group: set[int]) -> tuple[_Profile, _Profile]:
         """The profiles of `group` and of the rest, each without its empty columns."""
-        sides: tuple[list[tuple[int, Integers]], ...] = [], []
+        sides: tuple[dict[int, Integers], ...] = {}, {}
         for member, columns in zip(whole.members, whole.places, strict=True):
-            sides[member not in group].append((member, columns))
+            sides[member not in group][member] = columns
         small, large = sorted(sides, key=len)
-        part = self._profile(*map(list, zip(*small, strict=True)), len(whole.sums))
+        part = self._profile(list(small), list(small.values()), len(whole.sums))
         rest = _Profile(
-            *map(list, zip(*large, strict=True)), whole.sums - part.sums, whole.weight - part.weight
+            list(large),
+            list(large.values()),
+            whole.sums - part.sums,
+            float(self._weights[list(large)].sum()),
         )
         for profile in part, rest:
             used = np.bincount(np.concatenate(profile.places), minlength=len(whole.sums)) > 0
@@ -155,19 +159,18 @@ class MultipleAligner:
         """
         columns, count = self.columns, len(self._vectors)
         method = Method.for_mode(self._scoring)
-        rows, random = np.arange(count), np.random.default_rng(0)
+        random = np.random.default_rng(0)
+        shuffles = (
+            random.permutation(count).tolist() for _ in range(max(1, _CONFIDENCE_PAIRS // count))
+        )
         pairs = {
-            (min(i, j), max(i, j))
-            for _ in range(max(1, _CONFIDENCE_PAIRS // count))
-            for i, j in zip(rows, random.permutation(rows), strict=True)
-            if i != j
+            (min(i, j), max(i, j)) for order in shuffles for i, j in enumerate(order) if i != j
         }
 
         def posteriors(pair: tuple[int, int]) -> tuple[Integers, Floats]:
-            shared = np.flatnonzero((columns[list(pair)] >= 0).all(axis=0))
-            return shared, method.pair_confidence(
-                *(self._vectors[i] for i in pair), columns[list(pair)][:, shared].T
-            )
+            rows, (first, second) = columns[list(pair)], (self._vectors[i] for i in pair)
+            shared = np.flatnonzero((rows >= 0).all(axis=0))
+            return shared, method.pair_confidence(first, second, rows[:, shared].T)
 
         totals, counts = np.zeros((2, columns.shape[1]))
         for shared, values in parallel_map(posteriors, sorted(pairs)):

@@ -41,9 +41,7 @@ def as_a3m(rows: Sequence[str]) -> list[str]:
         return rows
     letters = row_codes(rows)
     lower, gap = letters >= ord("a"), np.isin(letters, list(GAP_CHARACTERS.encode()))
-    inserted = lower.any(axis=0) & (lower | gap).all(axis=0)
-    if (lower | gap).all():
-        inserted[:] = False
+    inserted = lower.any(axis=0) & (lower | gap).all(axis=0) & ~(lower | gap).all()
     tidy = np.where(
         gap,
         np.where(inserted, ord("."), ord("-")),

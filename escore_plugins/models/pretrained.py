@@ -144,7 +144,6 @@ def resolve_source(source: str | os.PathLike[str]) -> str:
     raise ModelError(f"{os.fspath(source)!r} is not a model's name, folder or hub id; {advice}")
 
 
-@functools.lru_cache(maxsize=4)
 def pretrained_model(
     source: str, device: str, precision: str, cache: Path | None
 ) -> PretrainedModel:
@@ -155,4 +154,14 @@ def pretrained_model(
         )
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
         raise InputError(f"The device must be auto, cpu, cuda, cuda:N or mps, not {device!r}.")
+    paths = (Path(source), *Path(source).glob("*")) if os.path.isabs(source) else ()
+    saved = max((path.stat().st_mtime_ns for path in paths if path.is_file()), default=0)
+    return _shared(source, device, precision, cache, saved)
+
+
+@functools.lru_cache(maxsize=4)
+def _shared(
+    source: str, device: str, precision: str, cache: Path | None, saved: int
+) -> PretrainedModel:
+    """`saved` is in the key since fine-tuning often writes over a folder."""
     return PretrainedModel(source, device, precision, cache)

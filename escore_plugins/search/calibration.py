@@ -73,8 +73,8 @@ class Calibration:
 
     @property
     def method(self) -> Method:
-        record = self.fit.record
-        return Method.for_mode(self.scoring, "local", *record["gap"], record["shift"])
+        opening, extension = self.fit.record["gap"]
+        return Method.for_mode(self.scoring, "local", opening, extension, self.fit.record["shift"])
 
     def read(self, states: States) -> Floats:
         residues = self.scoring.read(states)

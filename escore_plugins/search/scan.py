@@ -141,7 +141,7 @@ class Search:
                 (
                     indices,
                     score_one_against(
-                        method, query.residues, [targets[i].residues for i in indices]
+                        method, query.residues, [targets[i].residues for i in indices.tolist()]
                     ),
                 )
                 for query, indices in zip(some, chosen, strict=True)
@@ -164,7 +164,9 @@ class Search:
         hopeful = np.flatnonzero(
             (-self.calibration.log_p(strength(scores, 0.0, cells)) >= floor) & (scores > 0)
         )
-        backwards = score_one_against(self.method, query[::-1], [targets[i] for i in hopeful])
+        backwards = score_one_against(
+            self.method, query[::-1], [targets[i] for i in hopeful.tolist()]
+        )
         ranks = np.full(len(targets), -np.inf)
         ranks[hopeful] = -self.calibration.log_p(
             strength(scores[hopeful], backwards, cells[hopeful])

@@ -56,7 +56,7 @@ def fit_network(
             torch.cat([units[:, :linear], functional.gelu(units[:, linear:])], dim=1) @ output
             + offsets
         )
-        return outputs.cumsum(1).unflatten(0, rows.shape)
+        return outputs.cumsum(1).view(*rows.shape, 2)
 
     rows, labels, mean, spread = _standardised(features, examples)
     tasks = [(rows, labels, 1.0)] + (

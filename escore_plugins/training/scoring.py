@@ -148,7 +148,7 @@ class _Validation:
                 np.concatenate([flanks[0], first, flanks[1]]),
                 np.concatenate([flanks[2], second, flanks[3]]),
             )
-            found = found - [len(flanks[0]), len(flanks[2])]
+            found -= np.array([len(flanks[0]), len(flanks[2])])
             inside = ((found >= 0) & (found < [len(first), len(second)])).all(axis=1)
             right = judge_pairs(core, found[inside])[1]
             return float(

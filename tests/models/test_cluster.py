@@ -39,7 +39,7 @@ def test_the_workers_give_the_local_results_and_load_the_model_once(client, embe
     scores = EScoreAligner(**EXACT).score_many(GLRX, SEQUENCES, client)
     records = list(annotate_conservation_many(SEQUENCES, client=client, **EXACT))
     assert not embedded
-    assert set(client.run(lambda: pretrained.pretrained_model.cache_info().misses).values()) == {1}
+    assert set(client.run(lambda: pretrained._shared.cache_info().misses).values()) == {1}
     np.testing.assert_allclose(
         scores, EScoreAligner(**EXACT).score_many(GLRX, SEQUENCES), atol=1e-3
     )

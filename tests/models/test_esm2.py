@@ -125,6 +125,7 @@ def test_a_copy_is_known_by_its_weights_and_a_fine_tuned_one_is_not(folder, tmp_
     assert load_model(tmp_path / "saved again").known.name == MODEL
 
     tuned = shutil.copytree(folder, tmp_path / "tuned")
+    assert load_model(tuned).known.name == MODEL
     tensors = load_file(folder / "model.safetensors")
     tensors["esm.encoder.layer.4.attention.self.value.weight"] += 1e-3
     save_file(tensors, tuned / "model.safetensors")

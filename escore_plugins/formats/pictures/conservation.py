@@ -1,6 +1,7 @@
 """Conservation along a protein, over its domains, topology and secondary structure."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,6 +35,11 @@ _COLOURS = {
     "strand": "#009e73",
 }
 _LEGEND = {"membrane": "Membrane", "helix": "Helix", "strand": "Strand"}
+
+
+def _title(header: str) -> str:
+    """The id and the name, without UniProt's further fields."""
+    return shorten(re.split(r";| \{| OS=", re.sub(r"\w+Name: Full=", "", header))[0], 120)
 
 
 def _lanes(landmarks: Sequence[Landmark]) -> list[tuple[str, list[Landmark]]]:
@@ -150,7 +156,7 @@ def draw_conservation(
             )
             if not part.start:
                 axes.set_title(
-                    shorten(scored.protein.header, 120), loc="left", fontweight="bold", fontsize=9.5
+                    _title(scored.protein.header), loc="left", fontweight="bold", fontsize=9.5
                 )
         axes.set_xlabel("Residue")
         kinds = {mark.kind for _, landmarks in proteins for mark in landmarks}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from escore_plugins.conservation.sites import THRESHOLD
 from escore_plugins.core.arrays import Floats
@@ -43,13 +44,15 @@ def draw_benchmark(path: PathLike, rows: Sequence[Summary], baseline: str) -> No
                 shares.plot([100 * row.losses for row in own], linestyle="--", **style)
             ratios.axhline(1, color="black", linewidth=0.8)
             ratios.set(
-                title=f"{method}: above 1 is better",
+                title=f"{shorten(method, 40)}: above 1 is better",
                 ylabel=f"Distance of {baseline} / its own",
                 yscale="log",
             )
+            ratios.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             ratios.yaxis.set_major_formatter("{x:g}")
+            ratios.yaxis.set_minor_formatter("")
             shares.set(
-                title=f"Solid: {method} is better. Dashed: {baseline} is",
+                title=f"Solid: wins. Dashed: losses to {baseline}",
                 ylabel="Pairs (%)",
                 ylim=(-2, 102),
             )
