@@ -23,13 +23,14 @@
             --pairs '$advanced.pairs'
             --seed '$advanced.seed'
             --plot picture.png
-            @VECTORS@
+            --model "\$model"
+            @HARDWARE@
             --output table.tsv
     ]]></command>
     <inputs>
         <param name="references" type="data" format="fasta,clustal,stockholm" multiple="true" label="Reference alignments" help="One family to a dataset."/>
         <expand macro="vectors"/>
-        <param argument="--scoring" type="select" multiple="true" optional="false" display="checkboxes" label="E-scores to try">
+        <param argument="--scoring" type="select" multiple="true" optional="false" label="E-scores to try">
             <option value="tuned" selected="true">Tuned</option>
             <option value="cosine" selected="true">Plain cosine, as in the E-score paper</option>
         </param>

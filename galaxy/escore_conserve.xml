@@ -89,7 +89,7 @@
         <data name="gff3" format="gff3" from_work_dir="conserved.gff3" label="${tool.name} on ${on_string}: GFF3">
             <filter>extras and 'gff3' in extras</filter>
         </data>
-        <data name="coloured" format="pdb" format_source="protein|structure" from_work_dir="coloured" label="${tool.name} on ${on_string}: coloured structure">
+        <data name="coloured" format_source="protein|structure" from_work_dir="coloured" label="${tool.name} on ${on_string}: coloured structure">
             <filter>protein['given'] != 'sequences'</filter>
         </data>
     </outputs>
@@ -128,7 +128,7 @@
                 <param name="structure" value="straight_chain.cif" ftype="cif"/>
             </conditional>
             <expand macro="test_model"/>
-            <param name="extras" value=""/>
+            <param name="extras" value_json="[]"/>
             <output name="coloured" ftype="cif">
                 <assert_contents>
                     <has_text text="_atom_site.B_iso_or_equiv"/>

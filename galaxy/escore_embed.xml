@@ -10,7 +10,8 @@
         escore embed sequences
             $advanced.last_layer_only
             $advanced.allow_nucleotides
-            @VECTORS@
+            --model "\$model"
+            @HARDWARE@
             --output embeddings.h5
     ]]></command>
     <inputs>

@@ -76,7 +76,7 @@
         <test expect_num_outputs="1">
             <param name="input" value="awkward_ids.fa"/>
             <expand macro="test_model"/>
-            <param name="extras" value=""/>
+            <param name="extras" value_json="[]"/>
             <output name="alignment" ftype="fasta">
                 <assert_contents>
                     <has_line line="&gt;b&amp;c&gt;d its name"/>

@@ -39,6 +39,9 @@
         #else
             --embeddings '$vectors.embeddings'
         #end if
+        @HARDWARE@
+    ]]></token>
+    <token name="@HARDWARE@"><![CDATA[
         --precision '$advanced.precision'
         --threads "\${GALAXY_SLOTS:-1}"
     ]]></token>

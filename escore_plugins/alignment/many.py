@@ -16,7 +16,7 @@ from escore_plugins.core.scores import VectorScores
 from escore_plugins.core.threads import parallel_stream, thread_count
 from escore_plugins.models import cluster
 from escore_plugins.models.model import Model, in_groups
-from escore_plugins.progress import progress_bar
+from escore_plugins.progress import Progress
 from escore_plugins.residues import Residues
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def score_table(
         return tile, np.array([[method.score(row, column) for column in columns] for row in rows])
 
     tiles = list(_tiles(queries, others, triangle))
-    with progress_bar(
+    with Progress(
         "Aligning", sum(len(tile.queries) * len(tile.targets) for tile in tiles), "pairs"
     ) as bar:
         for tile, scores in parallel_stream(run, tiles):
@@ -157,7 +157,7 @@ def score_sequences(
         cluster.submit(client, score_table, method, u, None if u is v else v)
         for (_, u), (_, v) in jobs
     )
-    with progress_bar("Aligning", len(jobs), "blocks") as bar:
+    with Progress("Aligning", len(jobs), "blocks") as bar:
         for ((i, _), (j, _)), scores in zip(jobs, cluster.in_order(client, futures), strict=True):
             table[np.ix_(i, j)] = scores
             bar.update()

@@ -20,7 +20,7 @@ from escore_plugins.core.paths import path_columns
 from escore_plugins.core.threads import parallel_map
 from escore_plugins.errors import InputError
 from escore_plugins.models import Model
-from escore_plugins.progress import progress_bar
+from escore_plugins.progress import Progress
 from escore_plugins.residues import Residues
 
 # Means of vectors are shorter than unit ones, and gap scores must shrink to match.
@@ -98,7 +98,7 @@ class MultipleAligner:
                 [node], [np.arange(len(self._vectors[node]))], len(self._vectors[node])
             )
 
-        with progress_bar("Aligning", count - 1, "joins") as bar:
+        with Progress("Aligning", count - 1, "joins") as bar:
             for node, (left, right) in enumerate(self._merges, count):
                 joined[node] = self._joined(take(left), take(right))
                 bar.update()

@@ -20,7 +20,7 @@ from escore_plugins.core.scores import MatrixScores
 from escore_plugins.core.threads import parallel_map
 from escore_plugins.evaluation.references import Reference
 from escore_plugins.models import Model
-from escore_plugins.progress import progress_bar
+from escore_plugins.progress import Progress
 from escore_plugins.residues import Residues
 
 METRICS = (*DISTANCES, "sp")
@@ -89,7 +89,7 @@ def run_benchmark(
     """Every contender on the same sample of each family's pairs."""
     samples = [reference.sample(pairs, seed) for reference in references]
     results = [FamilyResult(each.name, len(each.rows[0]), {}) for each in references]
-    with progress_bar("Benchmarking", len(samples) * len(contenders), "families") as bar:
+    with Progress("Benchmarking", len(samples) * len(contenders), "families") as bar:
         for name, contender in contenders.items():
             for result, sample in zip(results, samples, strict=True):
                 result.values[name] = _measure(*sample, contender)

@@ -10,7 +10,7 @@ from escore_plugins.core.arrays import Floats
 from escore_plugins.errors import InputError
 from escore_plugins.models.registry import KnownModel, find_by_fingerprint
 from escore_plugins.models.states import LAST, Layers, Readout
-from escore_plugins.progress import progress_bar
+from escore_plugins.progress import Progress
 from escore_plugins.residues import Residues, check_residues
 
 Item = TypeVar("Item")
@@ -99,7 +99,7 @@ class Model(abc.ABC):
         self, sequences: Iterable[Residues], readout: Readout, total: int | None = None
     ) -> Iterator[Floats]:
         """`read`, lazily and in bounded memory. `total` is the residues to expect, if known."""
-        with progress_bar("Embedding", total, "residues") as bar:
+        with Progress("Embedding", total, "residues") as bar:
             for sequence, values in self.read_letters(sequences, readout):
                 bar.update(len(sequence))
                 has_stop = len(sequence) > len(sequence.letters)

@@ -21,8 +21,6 @@ KIND = "search"
 
 _WINDOW, _STRIDE = 100, 50
 _LENGTH_EXPONENT = 0.15
-# Unrelated domains score this much against each other backwards, whatever they are made of.
-_USUAL_REVERSED = 2.0
 
 
 def window_means(vectors: Floats) -> Floats:
@@ -36,17 +34,18 @@ def window_means(vectors: Floats) -> Floats:
     return np.concatenate([sums[-1:] / length, (sums[starts + _WINDOW] - sums[starts]) / _WINDOW])
 
 
-def strength(
-    score: Floats | float, reversed_score: Floats | float, cells: Floats | float
-) -> Floats:
-    """What hits are ranked by: a local score, less what composition and length explain.
+def strength(score: Floats | float, cells: Floats | float) -> Floats:
+    """What hits are ranked by: a local score, allowing for the lengths."""
+    values: Floats = score / np.power(cells, _LENGTH_EXPONENT)
+    return values
+
+
+def discounted(forwards: Floats, backwards: Floats, usual: float) -> Floats:
+    """A strength, less what the reversed query gets above the `usual` for unrelated domains.
 
     Repeats and low complexity score as well backwards as forwards, and true relatives do not.
     """
-    size = np.power(cells, _LENGTH_EXPONENT)
-    excess = np.maximum(reversed_score / size - _USUAL_REVERSED, 0)
-    values: Floats = np.maximum(score / size - excess, 0)
-    return values
+    return np.maximum(forwards - np.maximum(backwards - usual, 0), 0)
 
 
 class Prepared(NamedTuple):

@@ -21,7 +21,7 @@ from escore_plugins.errors import InputError
 from escore_plugins.models import Model
 from escore_plugins.models.model import in_groups
 from escore_plugins.residues import Residues
-from escore_plugins.search.calibration import Calibration, Prepared, strength
+from escore_plugins.search.calibration import Calibration, Prepared, discounted, strength
 
 MAX_HITS = 500
 EVALUE = 1.0
@@ -160,16 +160,16 @@ class Search:
         most = EVALUE if self.evalue is None else self.evalue
         floor = max(floor, math.log(number / most) if most else math.inf)
         cells = len(query) * np.array([len(each) for each in targets], float)
+        forwards = strength(scores, cells)
         # The reversed score can only lower a rank, so few need it.
-        hopeful = np.flatnonzero(
-            (-self.calibration.log_p(strength(scores, 0.0, cells)) >= floor) & (scores > 0)
-        )
+        hopeful = np.flatnonzero((-self.calibration.log_p(forwards) >= floor) & (scores > 0))
         backwards = score_one_against(
             self.method, query[::-1], [targets[i] for i in hopeful.tolist()]
         )
+        usual = self.calibration.fit.record["usual_reversed"]
         ranks = np.full(len(targets), -np.inf)
         ranks[hopeful] = -self.calibration.log_p(
-            strength(scores[hopeful], backwards, cells[hopeful])
+            discounted(forwards[hopeful], strength(backwards, cells[hopeful]), usual)
         )
         return np.where(ranks >= floor, ranks, -np.inf)
 

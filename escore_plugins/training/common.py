@@ -11,7 +11,7 @@ from escore_plugins.core.arrays import Floats, Integers
 from escore_plugins.core.simd import CPU_FEATURES
 from escore_plugins.models import Model
 from escore_plugins.models.states import Layers
-from escore_plugins.progress import progress_bar
+from escore_plugins.progress import Progress
 from escore_plugins.residues import Residues
 
 #: The type of the large products.
@@ -95,7 +95,7 @@ def descend(
 ) -> None:
     """AdamW on `steps` of `losses`, with a rate that rises briefly and then falls to nothing."""
     optimiser = torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
-    with progress_bar("Fitting", steps, "steps") as bar:
+    with Progress("Fitting", steps, "steps") as bar:
         for step in range(steps):
             optimiser.param_groups[0]["lr"] = rate * min(
                 10 * (step + 1) / steps, (1 - step / steps) / 0.9

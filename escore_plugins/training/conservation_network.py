@@ -10,11 +10,11 @@ from torch.nn import functional
 from escore_plugins.training.common import PRODUCT_TYPE, Features, Labelled, descend, dropout
 
 _UNITS = 128
-_DROPOUT = 0.35
+_DROPOUT = 0.4
 _RATE, _DECAY = 2e-3, 0.5
 _RESIDUES_A_STEP = 384
 _SITES_A_STEP, _RIVALS = 16, 7
-_PROFILE_WEIGHT, _SITE_WEIGHT = 1.5, 0.1
+_PROFILE_WEIGHT, _SITE_WEIGHT = 1.5, 0.22
 
 
 def _standardised(

@@ -9,21 +9,23 @@ from numpy.typing import NDArray
 from escore_plugins.alignment.many import score_table
 from escore_plugins.alignment.method import Method
 from escore_plugins.alignment.scoring import Scoring, unit_rows
-from escore_plugins.core.arrays import Floats, round_up
+from escore_plugins.core.arrays import Floats, Integers, round_up
+from escore_plugins.core.threads import parallel_map
 from escore_plugins.errors import InputError
 from escore_plugins.evaluation.search import scop_labels
 from escore_plugins.models import Model
 from escore_plugins.models.fitted import Fitted, new_record
 from escore_plugins.models.states import LAST, Layers
 from escore_plugins.residues import Residues
-from escore_plugins.search.calibration import KIND, Prepared, strength, window_means
+from escore_plugins.search.calibration import KIND, Prepared, discounted, strength, window_means
 from escore_plugins.search.scan import best_window_similarity
 
 _POOLED_DIMENSIONS = 384
 _PASSING_SHARE = 0.03
 _FEWEST_IN_TAIL = 20
+_USUAL_QUANTILE = 0.97
 # In spreads of the scoring's cosines between unrelated residues; found on held-out superfamilies.
-_SHIFT, _OPEN, _EXTEND = -1.1, -9.0, -1.0
+_SHIFT, _OPEN, _EXTEND = -1.0, -9.0, -1.0
 
 
 def _pooled_map(
@@ -49,12 +51,36 @@ def _pooled_map(
     return {"weight": weight.T.astype(np.float32), "bias": (-mean @ weight).astype(np.float32)}
 
 
-def _null_model(strengths: Floats) -> dict[str, Any]:
-    """Quantiles of the unrelated pairs' strengths, and the rate at which their tail falls."""
+def _null_model(
+    method: Method, vectors: Sequence[Floats], folds: NDArray[Any], random: np.random.Generator
+) -> dict[str, Any]:
+    """Quantiles of the strengths between folds, and the rate at which their tail falls.
+
+    Reversed domains are the decoys that say how much a pair scores with no true path.
+    """
+    first, second = np.nonzero(np.triu(folds[:, None] != folds))
+    lengths = np.array([len(each) for each in vectors], float)
+    cells = lengths[first] * lengths[second]
+    strengths = strength(score_table(method, vectors)[first, second], cells)
+
+    def backwards(pairs: Integers) -> Floats:
+        scores = parallel_map(
+            lambda k: method.score(vectors[first[k]][::-1], vectors[second[k]]), pairs
+        )
+        return strength(np.array(scores), cells[pairs])
+
+    usual = round(
+        float(np.quantile(backwards(random.permutation(len(cells))[:10_000]), _USUAL_QUANTILE)), 3
+    )
+    # A discount matters only where hits are reported.
+    strongest = np.argsort(strengths)[-len(strengths) // 50 :]
+    strengths[strongest] = discounted(strengths[strongest], backwards(strongest), usual)
+
     logs = np.linspace(0, np.log(_FEWEST_IN_TAIL / len(strengths)), 24)
     knots = np.quantile(strengths, 1 - np.exp(logs)) + 1e-6 * np.arange(len(logs))
     start = np.quantile(strengths, 1 - 3 * np.exp(logs[-1]))
     return {
+        "usual_reversed": usual,
         "null": [knots.round(6).tolist(), logs.round(4).tolist()],
         "tail_rate": round(float(1 / np.mean(strengths[strengths > start] - start)), 4),
     }
@@ -106,28 +132,17 @@ def train_search(
     middles = np.array([each[len(each) // 2] for each in vectors])
     cosines = (middles @ middles.T)[folds[:, None] != folds]
     spread = float(cosines.std())
-    gap, shift = (
-        [round(_OPEN * spread, 3), round(_EXTEND * spread, 3)],
-        round(_SHIFT * spread - float(cosines.mean()), 3),
+    gap = [round(_OPEN * spread, 3), round(_EXTEND * spread, 3)]
+    shift = round(_SHIFT * spread - float(cosines.mean()), 3)
+    null = _null_model(
+        Method.for_mode(scoring, "local", gap[0], gap[1], shift), vectors, folds, random
     )
-    method = Method.for_mode(scoring, "local", gap[0], gap[1], shift)
-    first, second = np.nonzero(np.triu(folds[:, None] != folds))
-    lengths = np.array([len(each) for each in vectors], float)
-    scores, cells = score_table(method, vectors)[first, second], lengths[first] * lengths[second]
-    strengths = strength(scores, 0.0, cells)
-    for index in np.argsort(strengths)[-len(strengths) // 100 :]:
-        strengths[index] = strength(
-            scores[index],
-            method.score(vectors[first[index]][::-1], vectors[second[index]]),
-            cells[index],
-        )
+    prefilter = [round(threshold, 4), round(slope, 4)]
     fields = {
         "layers": [LAST],
         "scoring": scoring.key,
         "gap": gap,
         "shift": shift,
-        "prefilter": [round(threshold, 4), round(slope, 4)],
+        "prefilter": prefilter,
     }
-    return Fitted(
-        pooled.arrays, new_record(KIND, model, **fields, **_null_model(strengths), **record)
-    )
+    return Fitted(pooled.arrays, new_record(KIND, model, **fields, **null, **record))
