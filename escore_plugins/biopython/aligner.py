@@ -32,9 +32,6 @@ _LETTER_SETTINGS = (
     "mismatch",
     "wildcard",
 )
-_GAP_SETTINGS = frozenset(name for name in dir(PairwiseAligner) if name.endswith("_score")) - set(
-    _LETTER_SETTINGS
-)
 _OWN_SETTINGS = ("model", "scoring", "precision", "shift", "confidence", "allow_nucleotides")
 # Biopython's one-letter keywords: what a single value sets, and what a pair sets.
 _SHORTHANDS = {
@@ -136,7 +133,7 @@ class EScoreAligner(PairwiseAligner):
             object.__setattr__(self, name, value)
             return
         _store(self, name, value)
-        if name in _GAP_SETTINGS:
+        if name.endswith("_score"):
             if not callable(value) and on_blosum_scale(value):
                 warnings.warn(f"{name} = {value} {BLOSUM_SCALE_WARNING}", stacklevel=2)
             self._gap_settings.pop(name, None)
@@ -144,7 +141,7 @@ class EScoreAligner(PairwiseAligner):
         self._resolved = None
 
     def __getattribute__(self, name: str) -> Any:
-        if name in _GAP_SETTINGS or name == "algorithm":
+        if name.endswith("_score") or name == "algorithm":
             self._settle()
         return super().__getattribute__(name)
 

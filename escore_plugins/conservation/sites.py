@@ -11,7 +11,7 @@ from escore_plugins.errors import InputError
 THRESHOLD = 0.5
 DECIMALS = 4
 
-_WINDOW = 5
+_WINDOW = 3
 _SHORTEST_REGION = 3
 
 
@@ -59,7 +59,7 @@ def sites(scores: Floats, threshold: float) -> Iterator[Stretch]:
 
 
 def regions(scores: Floats, threshold: float) -> Iterator[Stretch]:
-    """Each run of three or more residues whose running mean of five is over the threshold."""
+    """Each run of three or more residues whose running mean of three is over the threshold."""
     edges = np.flatnonzero(np.diff(running_mean(scores) > threshold, prepend=False, append=False))
     for start, end in edges.reshape(-1, 2).tolist():
         if end - start >= _SHORTEST_REGION:

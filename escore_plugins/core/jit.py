@@ -37,7 +37,7 @@ def inline(function: Function) -> Function:
 
 @functools.cache
 def _announce_compiling() -> None:
-    logging.getLogger(__name__).info("Compiling for this processor; later runs skip this.")
+    logging.getLogger(__name__).warning("Compiling for this processor; later runs skip this.")
 
 
 class _CompileListener(event.Listener):

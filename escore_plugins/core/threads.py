@@ -4,6 +4,7 @@ Kernels are serial and free of the GIL, and torch is held to one thread in each 
 Unlike OpenMP's teams, the pool can be used from several threads at once and after a fork.
 """
 
+import contextlib
 import functools
 import os
 import threading
@@ -20,6 +21,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _requested: int | None = None
+_blas_limit = contextlib.ExitStack()
 _this_thread = threading.local()
 
 
@@ -28,8 +30,10 @@ def set_threads(count: int | None) -> None:
     global _requested
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
-    if count and count != _requested:
-        threadpool_limits(count, "blas")
+    if count != _requested:
+        _blas_limit.close()
+        if count:
+            _blas_limit.enter_context(threadpool_limits(count, "blas"))
     _requested = count
 
 

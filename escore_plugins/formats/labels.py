@@ -39,6 +39,8 @@ def _read(
                     f"{len(sequence)} residues."
                 )
             found.append((sequence, values))
+    if not found:
+        raise InputError(f"{source.name} has no rows under its header.")
     return found
 
 

@@ -66,7 +66,7 @@ class TorchAttention:
         self._heads, self._longest = heads, len(turns)
         self._sequences = [slice(*pair) for pair in itertools.pairwise(bounds.tolist())]
         self._bounds, positions, table = (
-            torch.from_numpy(array).to(device, non_blocking=True)
+            torch.from_numpy(array).to(device)
             for array in (bounds.astype(np.int32), _positions(bounds), turns)
         )
         self._cosine, self._sine = table[positions, :, None, None].unbind(1)

@@ -38,7 +38,8 @@ def standardise(hidden: Tensor) -> Tensor:
 
 def batch_residues(device: torch.device) -> int:
     """How many residues keep `device` busy."""
-    return {"cuda": 32_768, "mps": 8_192}.get(device.type, 2_048 * thread_count())
+    on_cpu = min(2_048 * thread_count(), max(8_192, 512 * thread_count()))
+    return {"cuda": 32_768, "mps": 8_192}.get(device.type, on_cpu)
 
 
 def _batches(sequences: Iterable[str], limit: int) -> Iterator[list[str]]:

@@ -115,7 +115,7 @@ class Esm2:
             for each in sequences
         ]
         bounds = np.cumsum([0, *map(len, rows)])
-        tokens = torch.from_numpy(np.concatenate(rows)).to(self._device, non_blocking=True)
+        tokens = torch.from_numpy(np.concatenate(rows)).to(self._device)
         attention = self._attention(
             bounds, self._heads, self._turns(max(map(len, rows))), self._device
         )

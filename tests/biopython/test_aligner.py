@@ -217,8 +217,9 @@ def test_local_mode_finds_a_planted_domain_and_little_else(name, scoring):
     first = PROTEINS["DBHA"] + THIO + PROTEINS["ACP"]
     second = PROTEINS["CSPA"] + domain + PROTEINS["RL7"]
     start, end = aligner.align(first, second)[0].coordinates[0, [0, -1]] - len(PROTEINS["DBHA"])
-    assert -8 <= start <= 25
-    assert len(THIO) - 25 <= end <= len(THIO) + 8
+    # Helices in the flanks resemble each other, and can add a few turns.
+    assert -15 <= start <= 25
+    assert len(THIO) - 25 <= end <= len(THIO) + 15
 
     related = aligner.score(first, second)
     for a, b in ("LACY", "CSPA"), ("DBHA", "THIO"), ("ACP", "KAD"), ("RL7", "CSPC"):

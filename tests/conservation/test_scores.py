@@ -91,5 +91,5 @@ def test_grades_and_regions():
     assert sites.grades(np.linspace(0.2, 0.6, 9)).tolist() == list(range(1, 10))
     assert sites.grades(np.full(3, 0.4)).tolist() == [5, 5, 5]
     scores = np.array([0, 0, 0.9, 0, 0, 0, 0.9, 0.9, 0.4, 0.9, 0.9, 0, 0, 0])
-    assert [each[:2] for each in sites.regions(scores, 0.5)] == [(7, 10)]
+    assert [each[:2] for each in sites.regions(scores, 0.5)] == [(6, 11)]
     assert [each.start for each in sites.sites(scores, 0.5)] == [2, 6, 7, 9, 10]

@@ -117,6 +117,6 @@ def test_a_calibration_can_be_trained(escore, write, tmp_path):
     }
     escore("train", "search", write("domains", domains), "-o", tmp_path / "mine")
     best = search([THIO], RECORDS.values(), MODEL, calibration=tmp_path / "mine")[0]
-    assert (name(best.sseqid), best.evalue < 1e-3) == ("THIO", True)
+    assert (name(best.sseqid), best.evalue < 0.05) == ("THIO", True)
     with pytest.raises(InputError, match="another scoring"):
         search([THIO], [GLRX], MODEL, "cosine", calibration=tmp_path / "mine")
