@@ -122,8 +122,8 @@ tools use a fixed table such as BLOSUM. It helps most below 30% identity.
     B  2 ANVEIYTKETCPYCHRAKAL 21
 
 **Reading the result.** ``|`` joins identical residues, and ``.`` other aligned ones. The row ``P``
-is the probability that a column is right, in tenths, with ``*`` for 0.95 or more. Trust the
-stretches at 8 or above. Any two proteins can be aligned; to ask whether they are related, use
+is the probability that a column is right, in tenths, with ``*`` for 0.95 or more. High values run a little too high; trust the
+stretches at 9 or above. Any two proteins can be aligned; to ask whether they are related, use
 *E-score search*.
     ]]></help>
     <expand macro="citations"/>

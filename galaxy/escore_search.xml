@@ -59,7 +59,7 @@ Finds related proteins, many of them too distant for BLAST, and shared domains w
 **Example**, in BLAST's twelve columns::
 
     qseqid  sseqid  pident  length  mismatch  gapopen  qstart  qend  sstart  send  evalue  bitscore
-    THIO    THIO2   33.3    105     69        1        4       108   36      139   1e-12   56.0
+    query   hit     33.3    105     69        1        4       108   36      139   2e-05   31.0
 
 **Reading the result.** *evalue* is how many proteins of other folds would score as well in a set
 of this size: below 0.01 a hit is very likely a relative. *qstart* to *qend* and *sstart* to *send*

@@ -54,18 +54,19 @@ def seconds(function, repeats=1):
     return min(times)
 
 
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+"""
+
+
 def measured(*command, **environment):
-    """The seconds and peak gigabytes of a process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | environment,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    """The seconds and peak gigabytes of a process. A child of ours would count our memory too."""
+    launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launch, capture_output=True, check=True, env=os.environ | environment)
+    return tuple(map(float, done.stdout.split()))
 
 
 def escore(*arguments, **environment):
