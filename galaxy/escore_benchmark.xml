@@ -73,7 +73,7 @@
 Takes pairs of sequences from alignments that you trust, aligns them afresh by E-score and by
 BLOSUM, and measures which comes closer.
 
-**Example**, one row of the table::
+**Example**, a row of the table, with made-up numbers::
 
     family  columns  pairs  method           metric  mean  wins  ties  losses  p_value
     kinase  310      1000   esm2-650m tuned  d_pos   0.21  0.93  0.02  0.05    1e-150

@@ -152,7 +152,7 @@
 Predicts how conserved each residue is across its family, from the one sequence: there is no
 database search. Give whole proteins, not domains cut from them.
 
-**Example**, the columns of the table::
+**Example**, a row of the table, with made-up numbers::
 
     id     position  residue  conservation  grade
     THIO   33        C        0.81          9

@@ -59,7 +59,7 @@
     <help><![CDATA[
 Aligns every pair of proteins, and makes a matrix of distances and a neighbour-joining tree.
 
-**Example**::
+**Example**, rounded::
 
            THIO   THIO2  GLRX3
     THIO   0      0.2    0.6

@@ -56,7 +56,7 @@
     <help><![CDATA[
 Finds related proteins, many of them too distant for BLAST, and shared domains within long ones.
 
-**Example**, in BLAST's twelve columns::
+**Example**, in BLAST's twelve columns, with made-up numbers::
 
     qseqid  sseqid  pident  length  mismatch  gapopen  qstart  qend  sstart  send  evalue  bitscore
     query   hit     33.3    105     69        1        4       108   36      139   2e-05   31.0

@@ -45,7 +45,8 @@ def discounted(forwards: Floats, backwards: Floats, usual: float) -> Floats:
 
     Repeats and low complexity score as well backwards as forwards, and true relatives do not.
     """
-    return np.maximum(forwards - np.maximum(backwards - usual, 0), 0)
+    values: Floats = np.maximum(forwards - np.maximum(backwards - usual, 0), 0)
+    return values
 
 
 class Prepared(NamedTuple):
