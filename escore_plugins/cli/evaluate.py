@@ -87,6 +87,11 @@ def compare(reference: str, test: str, output: str) -> None:
     help="Whether gaps at the ends cost anything.",
 )
 @_pairs
+@click.option(
+    "--few-sequences",
+    is_flag=True,
+    help="Draw the pairs from as few sequences as possible: quicker, but noisier.",
+)
 @options.seed
 @options.output
 @options.plot("each method against the baseline")
@@ -97,6 +102,7 @@ def benchmark(
     scorings: Sequence[str],
     matrices: Sequence[str],
     ends: str,
+    few_sequences: bool,
     pairs: int,
     seed: int,
     output: str,
@@ -116,7 +122,7 @@ def benchmark(
         contenders[label] = experiment.model_contender(model, method)
     rows = list(
         experiment.summarise(
-            experiment.run_benchmark(families, contenders, pairs, seed), matrices[0]
+            experiment.run_benchmark(families, contenders, pairs, seed, few_sequences), matrices[0]
         )
     )
     with text_output(output) as out:

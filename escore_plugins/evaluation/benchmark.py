@@ -85,14 +85,16 @@ def run_benchmark(
     contenders: dict[str, Contender],
     pairs: int = 1000,
     seed: int = 0,
+    few_sequences: bool = False,
 ) -> list[FamilyResult]:
     """Every contender on the same sample of each family's pairs."""
-    samples = [reference.sample(pairs, seed) for reference in references]
+    sample = Reference.sample if few_sequences else Reference.sample_widely
+    samples = [sample(reference, pairs, seed) for reference in references]
     results = [FamilyResult(each.name, len(each.rows[0]), {}) for each in references]
     with Progress("Benchmarking", len(samples) * len(contenders), "families") as bar:
         for name, contender in contenders.items():
-            for result, sample in zip(results, samples, strict=True):
-                result.values[name] = _measure(*sample, contender)
+            for result, drawn in zip(results, samples, strict=True):
+                result.values[name] = _measure(*drawn, contender)
                 bar.update()
     return results
 

@@ -57,6 +57,17 @@ class Reference:
         part = Reference(self.name, [self.ids[i] for i in kept], [self.rows[i] for i in kept])
         return part, [every[index] for index in np.sort(random.permutation(len(every))[:pairs])]
 
+    def sample_widely(self, pairs: int, seed: int) -> tuple["Reference", list[tuple[int, int]]]:
+        """Pairs from all of the rows, as the paper draws them, and the rows that they use."""
+        count = len(self.rows)
+        total = count * (count - 1) // 2
+        ranks = np.sort(np.random.default_rng(seed).choice(total, min(pairs, total), replace=False))
+        later = (1 + np.sqrt(1 + 8 * ranks)).astype(int) // 2
+        chosen = np.column_stack([ranks - later * (later - 1) // 2, later])
+        kept = np.unique(chosen)
+        part = Reference(self.name, [self.ids[i] for i in kept], [self.rows[i] for i in kept])
+        return part, [(i, j) for i, j in np.searchsorted(kept, chosen).tolist()]
+
 
 def judge_pairs(core: Integers, found: Integers) -> tuple[Integers, Integers]:
     """Which `found` pairs hold a residue of the `core` pairs, and whether those are right."""

@@ -46,7 +46,9 @@ def _pairwise(model, name, metric, most):
         each.name: benchmark.model_contender(model, Method.for_mode(each))
         for each in (COSINE, scoring)
     }
-    rows = benchmark.summarise(benchmark.run_benchmark(families, contenders, most), "BLOSUM45")
+    rows = benchmark.summarise(
+        benchmark.run_benchmark(families, contenders, most, few_sequences=True), "BLOSUM45"
+    )
     report(
         f"{name} {metric}",
         **{row.method: row.mean for row in rows if (row.family, row.metric) == ("all", metric)},

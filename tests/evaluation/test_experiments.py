@@ -70,6 +70,13 @@ def test_sampling_is_seeded_and_spares_the_model():
     assert part.ids != other.ids
 
 
+def test_wide_sampling_reaches_every_pair_once():
+    family = Reference("f", list("abcdefg"), ["MKV"] * 7)
+    assert sorted(family.sample_widely(1000, 0)[1]) == list(itertools.combinations(range(7), 2))
+    part, pairs = family.sample_widely(2, 0)
+    assert {index for pair in pairs for index in pair} == set(range(len(part.rows)))
+
+
 def test_wins_ties_and_p_values():
     ours, theirs = np.random.default_rng(0).random((2, 30, 6))
     ours[:3] = theirs[:3]

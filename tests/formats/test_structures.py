@@ -112,7 +112,13 @@ def test_thrombin_is_the_same_in_both_formats(escore, tmp_path):
             tmp_path / "p.png",
         ).table
         found.append(
-            (table, {(*atom.get_full_id()[2:4], atom.name): atom.bfactor for atom in atoms(output)})
+            (
+                table,
+                {
+                    (atom.get_full_id()[2], *atom.get_full_id()[3][1:], atom.name): atom.bfactor
+                    for atom in atoms(output)
+                },
+            )
         )
         assert all(
             (atom.bfactor > 0) == (atom.get_parent().id[0] in (" ", "H_TYS"))
