@@ -18,6 +18,10 @@ from escore_plugins.models.states import LAST, Layers, States
 
 KIND = "scoring"
 
+# The local shift is fitted on vectors pasted between flanks. Real flanks are embedded with their
+# domain, and resemble each other more.
+_LOCAL_MARGIN = 0.1
+
 
 def unit_rows(vectors: Floats) -> Floats:
     """`vectors` scaled to length 1. Rows of zeros stay as they are."""
@@ -45,7 +49,7 @@ class Scoring:
             name,
             Gap(*record["gap"]),
             Gap(*record["local_gap"]),
-            record["local_shift"],
+            round(record["local_shift"] - _LOCAL_MARGIN, 6),
             record["temperature"],
             fit,
         )
