@@ -22,6 +22,7 @@ from escore_plugins.core.paths import aligned_pairs
 from escore_plugins.core.threads import parallel_map
 from escore_plugins.evaluation import benchmark
 from escore_plugins.evaluation.references import judge_pairs
+from escore_plugins.evaluation.search import scop_labels
 from escore_plugins.formats.alignments import read_alignment, read_references
 from escore_plugins.residues import Residues, check_residues
 from escore_plugins.training.conservation import correlations, label_family
@@ -196,7 +197,7 @@ def conservation(model):
 
 def distance(model):
     scoring, domains = resolve_scoring(None, model), proteins(DATA / "search/test_domains.fa")
-    superfamily = np.array([each.id.split("/")[1].rsplit(".", 1)[0] for each in domains])
+    superfamily = scop_labels(domains)[1]
     has_relative = (superfamily[:, None] == superfamily).sum(axis=1) > 1
 
     def nearest(table):
@@ -237,7 +238,7 @@ def distance(model):
 def distance_blosum(model):
     """The same nearest neighbours by BLOSUM62, under three normalisations."""
     domains = proteins(DATA / "search/test_domains.fa")
-    superfamily = np.array([each.id.split("/")[1].rsplit(".", 1)[0] for each in domains])
+    superfamily = scop_labels(domains)[1]
     has_relative = (superfamily[:, None] == superfamily).sum(axis=1) > 1
     align, scores = (
         benchmark.matrix_contender("BLOSUM62", True)(domains),
