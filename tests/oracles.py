@@ -112,3 +112,9 @@ def naive_sp_and_tc(reference, test):
         else np.nan
         for name, sets in (("sp", pairs), ("tc", wanted))
     }
+
+
+def cosines(a, b):
+    """Row by row, between two lists of arrays."""
+    a, b = np.concatenate(a), np.concatenate(b)
+    return (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)

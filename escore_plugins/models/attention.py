@@ -15,6 +15,7 @@ from escore_plugins.core import attention
 from escore_plugins.core.arrays import Floats, Integers, aligned_empty, round_up
 from escore_plugins.core.product import PANEL
 from escore_plugins.core.threads import thread_count
+from escore_plugins.models.hardware import fused_kernels, to_device
 
 # A chunk is long enough to pay for reading the weights, and short enough to stay in cache.
 _FEWEST_ROWS, _MOST_ROWS = 32, 512
@@ -65,32 +66,27 @@ class TorchAttention:
         self.chunks = [slice(0, int(bounds[-1]))]
         self._heads, self._longest = heads, len(turns)
         self._sequences = [slice(*pair) for pair in itertools.pairwise(bounds.tolist())]
-        self._bounds, positions, table = (
-            torch.from_numpy(array).to(device)
-            for array in (bounds.astype(np.int32), _positions(bounds), turns)
-        )
-        self._cosine, self._sine = table[positions, :, None, None].unbind(1)
+        self._bounds = to_device(bounds.astype(np.int32), device)
+        self._positions = to_device(_positions(bounds), device)
+        self._turns = to_device(turns, device)
 
     def give(self, layer: int, chunk: slice, projected: Tensor) -> None:
         parts = projected.unflatten(1, (3, self._heads, -1))
-        self._cosine, self._sine = self._cosine.to(parts.dtype), self._sine.to(parts.dtype)
-        swapped = parts[:, :2].unflatten(-1, (-1, 2)).flip(-1).flatten(-2)
-        turned = torch.addcmul(parts[:, :2] * self._cosine, swapped, self._sine)
-        self._inputs = turned[:, 0], turned[:, 1], parts[:, 2]
+        if fused := fused_kernels(projected.device):
+            fused.rotate(projected, self._positions, self._turns)
+        else:
+            cosine, sine = self._turns.to(parts.dtype)[self._positions, :, None, None].unbind(1)
+            swapped = parts[:, :2].unflatten(-1, (-1, 2)).flip(-1).flatten(-2)
+            parts[:, :2].mul_(cosine).addcmul_(swapped, sine)
+        self._inputs = parts.unbind(1)
 
     def take(self, layer: int, chunk: slice) -> Tensor:
-        query = self._inputs[0]
-        if (
-            query.is_cuda
-            and query.dtype == torch.bfloat16
-            and query.shape[2] % 8 == 0
-            and torch.cuda.get_device_capability(query.device)[0] >= 8
-        ):
+        query, key, value = self._inputs
+        if _has_flash_attention(query):
             from torch.nn.attention.varlen import varlen_attn
 
-            mixed = varlen_attn(
-                *self._inputs, self._bounds, self._bounds, self._longest, self._longest
-            )
+            bounds, longest = self._bounds, self._longest
+            mixed = varlen_attn(query, key, value, bounds, bounds, longest, longest)
             assert isinstance(mixed, Tensor)
             return mixed.flatten(1)
         query, key, value = (part.transpose(0, 1)[None] for part in self._inputs)
@@ -101,3 +97,12 @@ class TorchAttention:
             for rows in self._sequences
         ]
         return torch.cat(pieces, dim=2)[0].transpose(0, 1).flatten(1)
+
+
+def _has_flash_attention(query: Tensor) -> bool:
+    return (
+        query.is_cuda
+        and query.dtype == torch.bfloat16
+        and query.shape[2] % 8 == 0
+        and torch.cuda.get_device_capability(query.device)[0] >= 8
+    )

@@ -28,6 +28,11 @@ class CachingModel(Model):
         """How many residues to work on at a time."""
         return 16_384
 
+    @property
+    def _spare_layers(self) -> tuple[int, ...]:
+        """The layers to keep whenever the model runs, asked for or not."""
+        return self.usual_layers
+
     @abc.abstractmethod
     def _identity(self, sequence: Residues) -> Key:
         """Everything that the vectors of `sequence` depend on."""
@@ -51,45 +56,50 @@ class CachingModel(Model):
             recalled = {key: self._recall(readout_memory, (*key, readout.key)) for key in unique}
             found = {key: values for key, values in recalled.items() if values is not None}
 
-        def finish(job: tuple[Key, States]) -> tuple[Key, Floats]:
-            values = readout.read(job[1])
+        def finish(key: Key, states: States) -> tuple[Key, Floats]:
+            values = readout.read(states)
             if readout.key:
-                self._keep(readout_memory, (*job[0], readout.key), values)
-            return job[0], values
+                self._keep(readout_memory, (*key, readout.key), values)
+            return key, values
 
-        if missing := {key: sequence for key, sequence in unique.items() if key not in found}:
+        def from_stored(key: Key) -> tuple[Key, Floats] | None:
+            states = self._recall_states(key, readout.layers)
+            return finish(key, states) if states else None
+
+        def from_new(job: tuple[Key, States]) -> tuple[Key, Floats]:
+            key, states = job
+            return finish(key, self._keep_states(key, unique[key], states))
+
+        if missing := [key for key in unique if key not in found]:
             with self._lock:
-                found |= parallel_stream(finish, self._states(missing, readout.layers))
+                found |= filter(None, parallel_stream(from_stored, missing))
+                # Back ends that pad want like lengths together.
+                new = sorted(
+                    (key for key in missing if key not in found), key=lambda key: len(unique[key])
+                )
+                if new:
+                    layers = sorted({*readout.layers, *self._spare_layers})
+                    computed = self._compute([unique[key] for key in new], layers)
+                    found |= parallel_stream(from_new, zip(new, computed, strict=True))
         return [found[key] for key in keys]
 
-    def _states(
-        self, sequences: dict[Key, Residues], layers: Sequence[int]
-    ) -> Iterator[tuple[Key, States]]:
-        new = []
-        for key in sequences:
-            recalled = {
-                layer: self._recall(layer_memory, (*key, f"layer {layer}")) for layer in layers
-            }
-            states = {layer: values for layer, values in recalled.items() if values is not None}
-            if len(states) == len(recalled):
-                yield key, states
-            else:
-                new.append(key)
-        if not new:
-            return
-        new.sort(key=lambda key: len(sequences[key]))  # Back ends that pad want like with like.
-        computed = self._compute(
-            [sequences[key] for key in new], sorted({*layers, *self.usual_layers})
-        )
-        for key, states in zip(new, computed, strict=True):
-            if not np.isfinite(states[LAST]).all():
-                raise ModelError(
-                    f"{self.name} gave values that are not finite for "
-                    f"{sequences[key].id or 'a sequence'}."
-                )
-            for layer, values in states.items():
-                self._keep(layer_memory, (*key, f"layer {layer}"), values)
-            yield key, states
+    def _recall_states(self, key: Key, layers: Sequence[int]) -> States | None:
+        states = {}
+        for layer in layers:
+            if (values := self._recall(layer_memory, (*key, f"layer {layer}"))) is None:
+                return None
+            states[layer] = values
+        return states
+
+    def _keep_states(self, key: Key, sequence: Residues, states: States) -> States:
+        if not np.isfinite(states[LAST]).all():
+            name = sequence.id or "a sequence"
+            raise ModelError(f"{self.name} gave values that are not finite for {name}.")
+        # Copies, so that a cached sequence does not keep its whole batch alive.
+        states = {layer: values.copy() for layer, values in states.items()}
+        for layer, values in states.items():
+            self._keep(layer_memory, (*key, f"layer {layer}"), values)
+        return states
 
     def _recall(self, memory: MemoryCache, key: Key) -> Floats | None:
         values = memory.get(key)

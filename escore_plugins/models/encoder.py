@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from escore_plugins.core.threads import thread_count
 from escore_plugins.errors import ModelError
+from escore_plugins.models.model import in_groups
 from escore_plugins.models.states import LAST, States
 
 
@@ -25,7 +26,7 @@ class Encoder(Protocol):
     depth: int
 
     def forward(self, sequences: Sequence[str], layers: Sequence[int]) -> Batch:
-        """The `layers` for upper-case `sequences` that each fit the window; see `States`."""
+        """The `layers`, the last among them, of upper-case `sequences` that fit the window."""
 
 
 def state_type(layer: int) -> torch.dtype:
@@ -40,19 +41,6 @@ def batch_residues(device: torch.device) -> int:
     """How many residues keep `device` busy."""
     on_cpu = min(2_048 * thread_count(), max(8_192, 512 * thread_count()))
     return {"cuda": 32_768, "mps": 8_192}.get(device.type, on_cpu)
-
-
-def _batches(sequences: Iterable[str], limit: int) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for sequence in sequences:
-        if batch and size + len(sequence) > limit:
-            yield batch
-            batch, size = [], 0
-        batch.append(sequence)
-        size += len(sequence)
-    if batch:
-        yield batch
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -99,10 +87,7 @@ def _start_copy(batch: Batch, device: torch.device) -> Callable[[], list[States]
         if device.type == "cuda":
             stream.synchronize()
         arrays = {layer: state.numpy() for layer, state in host.items()}
-        # Copies, so that a cached sequence does not keep its whole batch alive.
-        return [
-            {layer: array[rows].copy() for layer, array in arrays.items()} for rows in batch.rows
-        ]
+        return [{layer: array[rows] for layer, array in arrays.items()} for rows in batch.rows]
 
     return finish
 
@@ -112,7 +97,7 @@ def encode(
 ) -> Iterator[States]:
     """Each sequence's states. A GPU starts the next batch while this one is copied and used."""
     waiting: list[Callable[[], list[States]]] = []
-    for group in _batches(sequences, batch_residues(device)):
+    for group in in_groups(sequences, batch_residues(device)):
         for batch in _forward_in_parts(encoder, group, layers):
             waiting.append(_start_copy(batch, device))
             if len(waiting) > (device.type == "cuda"):

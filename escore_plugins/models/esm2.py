@@ -4,20 +4,21 @@ Only attention looks beyond a token's own row. So a CPU batch is cut into chunks
 thread takes a chunk through a whole layer, and they meet once a layer.
 """
 
+import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from escore_plugins.models.attention import CpuAttention, TorchAttention
 from escore_plugins.models.encoder import Batch, standardise, state_type
-from escore_plugins.models.hardware import torch_map
+from escore_plugins.models.hardware import to_device, torch_map
 from escore_plugins.models.linear import Linear, prepare_linear
+from escore_plugins.models.norm import Norm, prepare_norm
 from escore_plugins.models.states import LAST
 
 _START, _END = 0, 2
@@ -26,15 +27,13 @@ _TOKENS[list(b"LAGVSERTIDPKQNFYMHWCXBUZO")] = range(4, 29)
 # Training zeroed this share of the tokens, and inference makes up for it.
 _MASKED_SHARE = 0.15 * 0.8
 
-_Norm = Callable[[Tensor], Tensor]
-
 
 @dataclass(frozen=True)
 class _Layer:
-    attention_norm: _Norm
+    attention_norm: Norm
     query_key_value: Linear
     attention_output: Linear
-    feed_norm: _Norm
+    feed_norm: Norm
     expand: Linear
     contract: Linear
 
@@ -56,26 +55,23 @@ class Esm2:
         head_width = self._width // self._heads
         self._attention = CpuAttention if CpuAttention.suits(device, head_width) else TorchAttention
 
-        self._embeddings = tensors["embeddings.word_embeddings.weight"].float().to(device) * (
-            1 - _MASKED_SHARE
-        )
+        embeddings = tensors["embeddings.word_embeddings.weight"]
+        self._embeddings = embeddings.float().to(device) * (1 - _MASKED_SHARE)
         stored = [tensor for name, tensor in tensors.items() if name.endswith("inv_freq")]
         self._frequencies = (
             stored[0].float().numpy().copy() if stored else 1e4 ** -np.arange(0, 1, 2 / head_width)
         )
         self._layers = torch_map(self._prepare_layer, range(self.depth), device)
-        self._final_norm = self._norm("encoder.emb_layer_norm_after")
+        self._final_norm = self._norm("encoder.emb_layer_norm_after", torch.float32)
         del self._tensors
 
-    def _norm(self, name: str) -> _Norm:
-        gain, bias = (
-            self._tensors[f"{name}.{part}"].to(self._device, torch.float32, copy=True)
-            for part in ("weight", "bias")
-        )
-        return lambda x: functional.layer_norm(x, gain.shape, gain, bias, self._epsilon)
+    def _norm(self, name: str, dtype: torch.dtype) -> Norm:
+        gain, bias = self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
+        return prepare_norm(gain, bias, self._epsilon, dtype, self._device)
 
     def _prepare_layer(self, index: int) -> _Layer:
         prefix = f"encoder.layer.{index}"
+        dtype = torch.bfloat16 if self._precision == "bfloat16" else torch.float32
 
         def dense(name: str, gelu: bool = False) -> Linear:
             weight, bias = (
@@ -94,10 +90,10 @@ class Esm2:
             return torch.cat([query.index_select(0, order), key.index_select(0, order), value])
 
         return _Layer(
-            self._norm(f"{prefix}.attention.LayerNorm"),
+            self._norm(f"{prefix}.attention.LayerNorm", dtype),
             prepare_linear(fused("weight"), fused("bias"), self._precision, self._device),
             dense("attention.output"),
-            self._norm(f"{prefix}.LayerNorm"),
+            self._norm(f"{prefix}.LayerNorm", dtype),
             dense("intermediate", gelu=True),
             dense("output"),
         )
@@ -115,40 +111,30 @@ class Esm2:
             for each in sequences
         ]
         bounds = np.cumsum([0, *map(len, rows)])
-        tokens = torch.from_numpy(np.concatenate(rows)).to(self._device)
-        attention = self._attention(
-            bounds, self._heads, self._turns(max(map(len, rows))), self._device
-        )
-        states = {
-            layer: torch.empty(
-                len(tokens), self._width, dtype=state_type(layer), device=self._device
-            )
-            for layer in layers
-        }
+        tokens = to_device(np.concatenate(rows), self._device)
+        turns = self._turns(max(map(len, rows)))
+        attention = self._attention(bounds, self._heads, turns, self._device)
+        hidden = torch.zeros(len(tokens), self._width, device=self._device)
+        states = {layer: torch.empty_like(hidden, dtype=state_type(layer)) for layer in layers}
 
-        def advance(job: tuple[int, slice, Tensor | None]) -> Tensor:
+        def advance(done: int, chunk: slice) -> None:
             """Finish layer `done` from its attention onwards, and take the next up to its own."""
-            done, chunk, hidden = job
-            if hidden is None:
-                hidden = self._embeddings[tokens[chunk]]
-            else:
+            rows, index = hidden[chunk], done - self.depth - 1
+            if done:
                 layer = self._layers[done - 1]
-                hidden += layer.attention_output(attention.take(done - 1, chunk))
-                hidden += layer.contract(layer.expand(layer.feed_norm(hidden)))
-            if (index := done - self.depth - 1) in states:
-                states[index][chunk] = (
-                    self._final_norm(hidden) if index == LAST else standardise(hidden)
-                )
-            if done < self.depth:
-                layer = self._layers[done]
-                attention.give(done, chunk, layer.query_key_value(layer.attention_norm(hidden)))
-            return hidden
+                mixed = layer.attention_output(attention.take(done - 1, chunk))
+                update = layer.contract(layer.expand(layer.feed_norm(rows, mixed)))
+            else:
+                update = self._embeddings[tokens[chunk]]
+            if index == LAST:
+                states[LAST][chunk] = self._final_norm(rows, update)
+                return
+            layer = self._layers[done]
+            attention.give(done, chunk, layer.query_key_value(layer.attention_norm(rows, update)))
+            if index in states:
+                states[index][chunk] = standardise(rows)
 
-        hidden: Sequence[Tensor | None] = [None] * len(attention.chunks)
         for done in range(self.depth + 1):
-            hidden = torch_map(
-                advance, zip(itertools.repeat(done), attention.chunks, hidden), self._device
-            )
-        return Batch(
-            states, [slice(start + 1, end - 1) for start, end in itertools.pairwise(bounds)]
-        )
+            torch_map(functools.partial(advance, done), attention.chunks, self._device)
+        residues = [slice(start + 1, end - 1) for start, end in itertools.pairwise(bounds)]
+        return Batch(states, residues)

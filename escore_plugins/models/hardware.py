@@ -1,10 +1,14 @@
 """Choosing the device and the precision, and running torch on them."""
 
+import functools
+import logging
 import threading
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from types import ModuleType
+from typing import Any, TypeVar
 
 import torch
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from escore_plugins.core.simd import CPU_FEATURES
@@ -52,6 +56,33 @@ def choose_precision(request: str, device: torch.device, *, is_esm2: bool) -> st
     return "bfloat16" if device.type == "cpu" and "avx512bf16" in CPU_FEATURES else "float32"
 
 
+def to_device(array: NDArray[Any], device: torch.device) -> torch.Tensor:
+    """`array` on `device`. A copy from ordinary memory would wait for the GPU's queued work."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+@functools.cache
+def fused_kernels(device: torch.device) -> ModuleType | None:
+    """The module `fused`, if Triton can compile for `device`."""
+    if device.type != "cuda":
+        return None
+    try:
+        from escore_plugins.models import fused
+
+        row = torch.ones(1, 16, device=device)
+        with torch.cuda.device(device):
+            fused.add_and_normalise(row, row, row, row, 1e-5, row.dtype)
+    except Exception as error:  # It needs Linux, a recent card, a C compiler and a writable home.
+        logging.getLogger(__name__).info(
+            "Triton does not work here (%s), so the GPU is slower.", type(error).__name__
+        )
+        return None
+    return fused
+
+
 def torch_map(
     function: Callable[[Item], Result], items: Iterable[Item], device: torch.device
 ) -> list[Result]:
@@ -61,7 +92,8 @@ def torch_map(
         if device.type == "cpu" and not hasattr(_this_thread, "limit"):
             torch.get_num_threads()  # torch sets a thread's count on first use, undoing ours.
             _this_thread.limit = threadpool_limits(1, "openmp")
-        with torch.inference_mode():
+        # Triton launches on the current card, wherever the tensors are.
+        with torch.inference_mode(), torch.cuda.device(device if device.type == "cuda" else -1):
             return function(item)
 
     return parallel_map(run, items) if device.type == "cpu" else [run(item) for item in items]

@@ -30,6 +30,9 @@ def prepare_linear(
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
         activation: tuple[object, ...] = ("gelu", [], "none") if gelu else ("none", [], "")
         return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(dtype), packed, bias, *activation)
+    if gelu and device.type == "cuda" and dtype == torch.bfloat16:
+        # cuBLAS applies GELU's tanh form for free, and its error is below bfloat16's rounding.
+        return lambda x: torch._addmm_activation(bias, x.to(dtype), weight.T, use_gelu=True)
     if gelu:
         return lambda x: functional.gelu(functional.linear(x.to(dtype), weight, bias))
     return lambda x: functional.linear(x.to(dtype), weight, bias)

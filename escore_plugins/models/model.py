@@ -58,7 +58,7 @@ class Model(abc.ABC):
 
     @property
     def usual_layers(self) -> tuple[int, ...]:
-        """The layers that are kept whenever the model runs, so that it need not run again."""
+        """The layers that the shipped scoring, head and calibration read."""
         return (*(self.known.inner_layers if self.known else ()), LAST)
 
     def provenance(self, **more: str) -> dict[str, str]:

@@ -54,4 +54,4 @@ class PluggedModel(CachingModel):
             )
         for sequence, array in zip(sequences, arrays, strict=True):
             what = f"{self.name}'s result for {sequence.id or sequence.letters[:20]}"
-            yield {LAST: checked_vectors(array, len(sequence.letters), what).copy()}
+            yield {LAST: checked_vectors(array, len(sequence.letters), what)}

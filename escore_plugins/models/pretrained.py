@@ -13,7 +13,7 @@ from escore_plugins.errors import EScoreError, InputError, ModelError
 from escore_plugins.models import hub, registry, windows
 from escore_plugins.models.cache import DiskCache, Key
 from escore_plugins.models.caching import CachingModel
-from escore_plugins.models.states import States
+from escore_plugins.models.states import LAST, States
 from escore_plugins.residues import Residues
 
 if TYPE_CHECKING:
@@ -65,7 +65,13 @@ class PretrainedModel(CachingModel):
     def group_residues(self) -> int:
         from escore_plugins.models.encoder import batch_residues
 
-        return 4 * batch_residues(self.device)
+        # A GPU idles at the end of each group.
+        return (8 if self.device.type == "cuda" else 4) * batch_residues(self.device)
+
+    @property
+    def _spare_layers(self) -> tuple[int, ...]:
+        # A GPU runs the model again about as fast as it hands layers over.
+        return (LAST,) if self.device.type == "cuda" and not self._disk else self.usual_layers
 
     @contextlib.contextmanager
     def _loading(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ from escore_plugins.models.esm2 import Esm2
 from escore_plugins.models.states import Layers
 from escore_plugins.residues import check_residues
 from tests.data import GLRX, MODEL, PROTEINS, THIO
+from tests.oracles import cosines
 
 SEQUENCES = [THIO, "M", "MKXBUZOLA", PROTEINS["LACY"], GLRX, PROTEINS["ERA"]]
 
@@ -27,11 +28,6 @@ def oracle(name, sequences):
             network(**tokenizer(each, return_tensors="pt"), output_hidden_states=True)
             for each in sequences
         ]
-
-
-def cosines(a, b):
-    a, b = np.concatenate(a), np.concatenate(b)
-    return (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
 
 
 @pytest.fixture
