@@ -11,3 +11,17 @@ class InputError(EScoreError, ValueError):
 
 class ModelError(EScoreError, RuntimeError):
     """A model that cannot be found, loaded or run."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether `error` is one of the ways in which Python, torch and oneDNN say so."""
+    phrases = (
+        *("out of memory", "allocate memory", "bad_alloc", "failed to map segment"),
+        *(
+            "can't start new thread",
+            "could not create a primitive",
+            "could not execute a primitive",
+        ),
+    )
+    text = type(error).__name__ + str(error)
+    return any(phrase in text for phrase in (*phrases, "MemoryError"))

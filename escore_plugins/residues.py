@@ -14,6 +14,7 @@ STOP = "*"
 
 _NUCLEOTIDES = re.compile(r"[ACGTUN]{30,}")
 _NOT_A_RESIDUE = re.compile(r"[^A-Za-z*]")
+_NOT_A_RESIDUE_OR_GAP = re.compile(rf"[^A-Za-z*{re.escape(GAP_CHARACTERS)}]")
 _WITHOUT_GAPS = str.maketrans("", "", GAP_CHARACTERS)
 
 _say_once = functools.lru_cache(maxsize=4096)(logging.getLogger(__name__).warning)
@@ -61,12 +62,11 @@ def check_residues(
 
     With `tidy`, as in commands, gaps and a final stop are dropped from it.
     """
-    for found in _NOT_A_RESIDUE.finditer(text):
+    if found := (_NOT_A_RESIDUE_OR_GAP if tidy else _NOT_A_RESIDUE).search(text):
         where = f"{found[0]!r} at position {found.start() + 1}"
         if found[0] not in GAP_CHARACTERS:
             raise InputError(f"{name} has {where}, which is not an amino acid.")
-        if not tidy:
-            raise InputError(f"{name} has a gap, {where}; remove the gaps first.")
+        raise InputError(f"{name} has a gap, {where}; remove the gaps first.")
     body = strip_gaps(text).removesuffix(STOP)
     if len(body) > MAX_RESIDUES:
         raise InputError(f"{name} has {len(body):,} residues, over the limit of {MAX_RESIDUES:,}.")

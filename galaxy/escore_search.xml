@@ -28,7 +28,7 @@
         <param argument="--evalue" type="float" min="0" optional="true" label="Largest E-value to report" help="The number of unrelated proteins expected to score as well. If empty, 1."/>
         <expand macro="advanced">
             <param argument="--max-hits" type="integer" min="1" value="500" label="Most hits for each query"/>
-            <param argument="--exhaustive" type="boolean" truevalue="--exhaustive" falsevalue="" label="Align every pair" help="Much slower, and a little more sensitive."/>
+            <param argument="--exhaustive" type="boolean" truevalue="--exhaustive" falsevalue="" label="Align every pair" help="Much slower, and seldom finds more."/>
             <param argument="--query-embeddings" type="data" format="h5" optional="true" label="Embeddings of the queries" help="Needed only with embeddings from your history that lack the queries."/>
             <expand macro="nucleotides"/>
         </expand>

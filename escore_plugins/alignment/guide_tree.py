@@ -26,9 +26,8 @@ def guide_distances(scoring: Scoring, vectors: Sequence[Floats]) -> Floats:
     if len(vectors) <= _MOST_ALIGNED_IN_FULL:
         return from_scores(score_table(method, vectors), lengths)
     landmarks = _spread(vectors)
-    places = score_table(method, [vectors[i] for i in landmarks], vectors).T / np.minimum.outer(
-        lengths, lengths[landmarks]
-    )
+    scores = score_table(method, [vectors[i] for i in landmarks], vectors).T
+    places = scores / np.minimum.outer(lengths, lengths[landmarks])
     places = unit_rows(places - places.mean(axis=1, keepdims=True))
     distances = np.clip((1 - dot_products(places, places)) / 2, 0, 1)
     np.fill_diagonal(distances, 0)
@@ -37,10 +36,8 @@ def guide_distances(scoring: Scoring, vectors: Sequence[Floats]) -> Floats:
 
 def _spread(vectors: Sequence[Floats]) -> list[int]:
     """Sequences whose mean vectors are far apart, by k-means++ with a fixed seed."""
-    random, means = (
-        np.random.default_rng(0),
-        unit_rows(np.array([each.mean(axis=0) for each in vectors])),
-    )
+    random = np.random.default_rng(0)
+    means = unit_rows(np.array([each.mean(axis=0) for each in vectors]))
     chosen, nearest = [], np.full(len(means), 4.0)
     for _ in range(_LANDMARKS):
         chosen.append(int(random.choice(len(means), p=nearest / nearest.sum())))
@@ -50,11 +47,9 @@ def _spread(vectors: Sequence[Floats]) -> list[int]:
 
 def upgma(distances: Floats) -> Floats:
     """scipy's linkage matrix: each row holds two nodes, their distance and their size."""
-    merges: Floats = (
-        linkage(squareform(distances, checks=False), "average")
-        if len(distances) > 1
-        else np.zeros((0, 4))
-    )
+    if len(distances) < 2:
+        return np.zeros((0, 4))
+    merges: Floats = linkage(squareform(distances, checks=False), "average")
     return merges
 
 

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from distributed import Client
 
 # Lanes pay off when this share of them holds residues rather than padding.
-_LEAST_FILL = 0.6
+_LEAST_FILL = 0.55
+# Outside the lanes, a target costs this many more residues in calls.
+_CALL_RESIDUES = 30
 _MOST_PANEL_BYTES = 64 << 20
 _TILE_QUERY_RESIDUES = 20_000
 _BLOCK_RESIDUES = 1 << 16
@@ -36,18 +38,16 @@ class _Tile(NamedTuple):
 
 
 def _target_groups(lengths: Integers, width: int) -> Iterator[tuple[int, int, bool]]:
-    """Cut ascending `lengths` into runs, from the long end, and say which are fit for lanes."""
-    stop = len(lengths)
-    while stop:
-        start, padded = max(0, stop - PANEL), int(lengths[stop - 1]) * PANEL
-        in_lanes = (
-            lengths[start:stop].sum() >= _LEAST_FILL * padded
-            and padded * width * 4 <= _MOST_PANEL_BYTES
-        )
-        if not in_lanes:
-            start = max(0, stop - 4)
-        yield start, stop, bool(in_lanes)
-        stop = start
+    """Cut ascending `lengths` into runs, and say which are fit for lanes."""
+    start = 0
+    while start < len(lengths):
+        run = lengths[start : start + PANEL]
+        padded = int(run[-1]) * PANEL
+        is_full = (run + _CALL_RESIDUES).sum() >= _LEAST_FILL * padded
+        in_lanes = bool(is_full) and padded * width * 4 <= _MOST_PANEL_BYTES
+        stop = start + (len(run) if in_lanes else min(4, len(run)))
+        yield start, stop, in_lanes
+        start = stop
 
 
 def _tiles(queries: Sequence[Floats], targets: Sequence[Floats], triangle: bool) -> Iterator[_Tile]:
@@ -55,7 +55,8 @@ def _tiles(queries: Sequence[Floats], targets: Sequence[Floats], triangle: bool)
     order = np.argsort(lengths, kind="stable")
     query_lengths = np.array([len(each) for each in queries])
     for start, stop, in_lanes in _target_groups(lengths[order], targets[0].shape[1]):
-        wanted = order[:stop] if triangle else np.arange(len(queries))
+        # Long sequences differ most in length, so they serve as queries, which are not padded.
+        wanted = order[start:] if triangle else np.arange(len(queries))
         residues = int(query_lengths[wanted].sum())
         parts = max(residues // _TILE_QUERY_RESIDUES, min(thread_count(), residues // 1000), 1)
         for part in range(min(parts, len(wanted))):
@@ -80,7 +81,7 @@ def score_table(
     def run(tile: _Tile) -> tuple[_Tile, Floats]:
         rows, columns = [queries[i] for i in tile.queries], [others[j] for j in tile.targets]
         if tile.in_lanes and shift is not None:
-            return tile, score_in_lanes(rows, columns, method.gaps, method.local, shift)
+            return tile, score_in_lanes(rows, columns, method.gaps, method.local, shift, triangle)
         return tile, np.array([[method.score(row, column) for column in columns] for row in rows])
 
     tiles = list(_tiles(queries, others, triangle))
@@ -110,11 +111,54 @@ def score_one_against(method: Method, query: Floats, targets: Sequence[Floats]) 
 
 def _blocks(sequences: Sequence[Residues]) -> list[tuple[Integers, list[Residues]]]:
     """The indices and the sequences of blocks of like length, which fill lanes well."""
-    order = np.argsort([len(each) for each in sequences], kind="stable")
-    groups = list(in_groups((sequences[index] for index in order), _BLOCK_RESIDUES))
-    return list(
-        zip(np.split(order, np.cumsum([len(group) for group in groups])), groups, strict=False)
+    order = sorted(range(len(sequences)), key=lambda index: len(sequences[index]))
+    groups = in_groups(order, _BLOCK_RESIDUES, lambda index: len(sequences[index]))
+    return [(np.array(group), [sequences[index] for index in group]) for group in groups]
+
+
+def _score_here(
+    model: Model, method: Method, queries: Sequence[Residues], targets: Sequence[Residues]
+) -> Floats:
+    table = np.empty((len(queries), len(targets)))
+    vectors, blocks = model.read(queries, method.scoring), _blocks(targets)
+    in_order = (each for _, block in blocks for each in block)
+    stream = model.stream(in_order, method.scoring, sum(map(len, targets)))
+    for indices, _ in blocks:
+        table[:, indices] = score_table(
+            method, vectors, list(itertools.islice(stream, len(indices)))
+        )
+    return table
+
+
+def _score_on_cluster(
+    model: Model,
+    method: Method,
+    queries: Sequence[Residues],
+    targets: Sequence[Residues] | None,
+    client: "Client",
+) -> Floats:
+    table = np.full((len(queries), len(queries if targets is None else targets)), -np.inf)
+
+    def embedded(sequences: Sequence[Residues]) -> list[tuple[Integers, object]]:
+        return [
+            (indices, cluster.submit(client, model.read, block, method.scoring))
+            for indices, block in _blocks(sequences)
+        ]
+
+    rows = embedded(queries)
+    if targets is None:
+        jobs = list(itertools.combinations_with_replacement(rows, 2))
+    else:
+        jobs = list(itertools.product(rows, embedded(targets)))
+    futures = (
+        cluster.submit(client, score_table, method, u, None if u is v else v)
+        for (_, u), (_, v) in jobs
     )
+    with Progress("Aligning", len(jobs), "blocks") as bar:
+        for ((i, _), (j, _)), scores in zip(jobs, cluster.in_order(client, futures), strict=True):
+            table[np.ix_(i, j)] = scores
+            bar.update()
+    return np.maximum(table, table.T) if targets is None else table
 
 
 def score_sequences(
@@ -126,39 +170,8 @@ def score_sequences(
 ) -> Floats:
     """`score_table` from sequences, here or on a cluster. Targets pass through in blocks."""
     model.check([*queries, *(targets or ())])
-    if client is None and targets is None:
-        return score_table(method, model.read(queries, method.scoring))
-    table = np.full((len(queries), len(queries if targets is None else targets)), -np.inf)
-    if client is None:
-        assert targets is not None
-        vectors, blocks = model.read(queries, method.scoring), _blocks(targets)
-        stream = model.stream(
-            (each for _, block in blocks for each in block), method.scoring, sum(map(len, targets))
-        )
-        for indices, _ in blocks:
-            table[:, indices] = score_table(
-                method, vectors, list(itertools.islice(stream, len(indices)))
-            )
-        return table
-
-    def embedded(sequences: Sequence[Residues]) -> list[tuple[Integers, object]]:
-        return [
-            (indices, cluster.submit(client, model.read, block, method.scoring))
-            for indices, block in _blocks(sequences)
-        ]
-
-    rows = embedded(queries)
-    jobs = list(
-        itertools.combinations_with_replacement(rows, 2)
-        if targets is None
-        else itertools.product(rows, embedded(targets))
-    )
-    futures = (
-        cluster.submit(client, score_table, method, u, None if u is v else v)
-        for (_, u), (_, v) in jobs
-    )
-    with Progress("Aligning", len(jobs), "blocks") as bar:
-        for ((i, _), (j, _)), scores in zip(jobs, cluster.in_order(client, futures), strict=True):
-            table[np.ix_(i, j)] = scores
-            bar.update()
-    return np.maximum(table, table.T) if targets is None else table
+    if client is not None:
+        return _score_on_cluster(model, method, queries, targets, client)
+    if targets is not None:
+        return _score_here(model, method, queries, targets)
+    return score_table(method, model.read(queries, method.scoring))

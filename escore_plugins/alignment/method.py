@@ -11,7 +11,7 @@ from escore_plugins.core import affine
 from escore_plugins.core.arrays import Floats, Integers
 from escore_plugins.core.gaps import Gap, Gaps
 from escore_plugins.core.paths import OptimalPaths, path_columns
-from escore_plugins.core.posterior import pair_posteriors
+from escore_plugins.core.posterior import pair_posteriors, posterior_matrix
 from escore_plugins.core.product import dot_products
 from escore_plugins.core.scores import VectorScores, dense
 from escore_plugins.errors import InputError
@@ -22,6 +22,8 @@ _SAMPLED_RESIDUES = 192
 # In local mode a pair gains only if it is this many spreads above the median.
 _SPREADS_TO_GAIN = 1.75
 _SPREADS_A_NAT = 0.6
+# Reliability is known for distant proteins. Over these cosines it gives way to the posterior.
+_BEYOND_REFERENCES = (0.85, 1.0)
 
 BLOSUM_SCALE_WARNING = (
     "is on BLOSUM's scale, but pairs here score at most 1; leave the gap scores unset."
@@ -107,14 +109,24 @@ class Method:
     def align(self, first: Floats, second: Floats, epsilon: float = affine.EPSILON) -> OptimalPaths:
         return affine.align(self.scores(first, second), self.gaps, self.local, epsilon)
 
+    def _temperature(self, first: Floats, second: Floats) -> float:
+        return self.scoring.temperature or max(_SPREADS_A_NAT * _background(first, second)[1], 1e-3)
+
+    def posteriors(self, first: Floats, second: Floats) -> Floats:
+        """The share of all paths, weighted by their scores, that pair each two residues."""
+        scores, temperature = self.scores(first, second), self._temperature(first, second)
+        return posterior_matrix(scores, self.gaps, temperature, self.local)[0]
+
     def pair_confidence(self, first: Floats, second: Floats, pairs: Integers) -> Floats:
         """The probability that each of the (k, 2) `pairs` is right."""
-        temperature = self.scoring.temperature or max(
-            _SPREADS_A_NAT * _background(first, second)[1], 1e-3
-        )
-        return pair_posteriors(
-            self.scores(first, second), self.gaps, temperature, pairs, self.local
-        )
+        scores, temperature = self.scores(first, second), self._temperature(first, second)
+        posteriors = pair_posteriors(scores, self.gaps, temperature, pairs, self.local)
+        stated, observed = self.scoring.reliability
+        cosines = np.einsum("ij,ij->i", first[pairs[:, 0]], second[pairs[:, 1]])
+        closeness = np.interp(cosines, _BEYOND_REFERENCES, (0, 1))
+        values: Floats = np.interp(posteriors, stated, observed)
+        values += closeness * (posteriors - values)
+        return values
 
     def confidence(self, first: Floats, second: Floats, path: Integers) -> Floats:
         """`pair_confidence` for each column of `path`, with NaN at a gap."""

@@ -1,6 +1,7 @@
 """Scorings: how a model's states become unit vectors, and the gap scores that suit them."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,10 +18,6 @@ from escore_plugins.models.model import Model
 from escore_plugins.models.states import LAST, Layers, States
 
 KIND = "scoring"
-
-# The local shift is fitted on vectors pasted between flanks. Real flanks are embedded with their
-# domain, and resemble each other more.
-_LOCAL_MARGIN = 0.1
 
 
 def unit_rows(vectors: Floats) -> Floats:
@@ -40,6 +37,8 @@ class Scoring:
     local_shift: float | None = None
     #: Turns scores into probabilities. If None, it is taken from each pair's own scores.
     temperature: float | None = None
+    #: Some posteriors, and how often pairs that have them are right.
+    reliability: Sequence[Sequence[float]] = ((0, 1), (0, 1))
     fit: Fitted | None = field(default=None, repr=False)
 
     @classmethod
@@ -49,8 +48,9 @@ class Scoring:
             name,
             Gap(*record["gap"]),
             Gap(*record["local_gap"]),
-            round(record["local_shift"] - _LOCAL_MARGIN, 6),
+            record["local_shift"],
             record["temperature"],
+            record.get("reliability", cls.reliability),
             fit,
         )
 

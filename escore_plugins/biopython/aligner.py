@@ -1,10 +1,11 @@
 """`EScoreAligner`."""
 
+import functools
 import math
 import threading
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from Bio.Align import Alignment, PairwiseAligner, PairwiseAlignments
@@ -45,6 +46,12 @@ _SHORTHANDS = {
     "e": ("end_gap_score", ("end_insertion_score", "end_deletion_score")),
 }
 _store = PairwiseAligner.__setattr__
+
+
+class _Settled(NamedTuple):
+    scoring: Scoring
+    gaps: Gaps
+    has_gap_function: bool
 
 
 class EScoreAligner(PairwiseAligner):
@@ -103,12 +110,11 @@ class EScoreAligner(PairwiseAligner):
         )
         for name, value in (own | settings).items():
             single, pair = _SHORTHANDS.get(name, (name, ()))
-            for each in (
-                zip(pair, value, strict=True)
-                if pair and isinstance(value, tuple | list)
-                else [(single, value)]
-            ):
-                setattr(self, *each)
+            if pair and isinstance(value, tuple | list):
+                for each in zip(pair, value, strict=True):
+                    setattr(self, *each)
+            else:
+                setattr(self, single, value)
 
     def _start(self) -> None:
         super().__init__()
@@ -117,7 +123,7 @@ class EScoreAligner(PairwiseAligner):
         _store(self, "mismatch_score", math.nan)
         self._gap_settings: dict[str, Any] = {}
         self._precision = "auto"
-        self._resolved: Scoring | None = None
+        self._settled: _Settled | None = None
         self._lock = threading.Lock()
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -126,8 +132,7 @@ class EScoreAligner(PairwiseAligner):
                 return
             raise InputError(
                 f"EScoreAligner scores residues by their vectors, so {name} has no meaning: "
-                "delete that "
-                "line, and the gap scores that went with it."
+                "delete that line, and the gap scores that went with it."
             )
         if name.startswith("_") or name in _OWN_SETTINGS:
             object.__setattr__(self, name, value)
@@ -138,31 +143,35 @@ class EScoreAligner(PairwiseAligner):
                 warnings.warn(f"{name} = {value} {BLOSUM_SCALE_WARNING}", stacklevel=2)
             self._gap_settings.pop(name, None)
             self._gap_settings[name] = value
-        self._resolved = None
+        self._settled = None
 
     def __getattribute__(self, name: str) -> Any:
         if name.endswith("_score") or name == "algorithm":
             self._settle()
         return super().__getattribute__(name)
 
-    def _settle(self) -> Scoring:
+    def _settle(self) -> _Settled:
         """Store the scoring's gap scores, then the user's. It waits until they are needed,
         since a model's folder must be read to know which scoring it has."""
         with self._lock:
-            if self._resolved is None:
+            if self._settled is None:
                 scoring = resolve_scoring(self._scoring, self.model)
                 for name, value in self._stock_settings(scoring).items():
                     _store(self, name, value)
-                self._resolved = scoring
-            return self._resolved
+                read = functools.partial(PairwiseAligner.__getattribute__, self)
+                has_function = "Waterman-Smith-Beyer" in read("algorithm") or (
+                    self.mode == "fogsaa" and any(map(callable, self._gap_settings.values()))
+                )
+                gaps = Gaps.uniform(scoring.gap) if has_function else Gaps.from_attributes(read)
+                self._settled = _Settled(scoring, gaps, has_function)
+            return self._settled
 
     def _stock_settings(self, scoring: Scoring) -> dict[str, Any]:
         """What to set on a stock aligner, in order."""
         local = self.mode == "local"
         usual = Method.for_mode(scoring, "local" if local else "semiglobal").gaps.attributes()
-        return {
-            name: value for name, value in usual.items() if name not in self._gap_settings
-        } | self._gap_settings
+        unset = {name: value for name, value in usual.items() if name not in self._gap_settings}
+        return unset | self._gap_settings
 
     @property
     def model(self) -> Model:
@@ -172,7 +181,7 @@ class EScoreAligner(PairwiseAligner):
     @model.setter
     def model(self, model: ModelLike) -> None:
         self._given_model = load_model(model)
-        self._model, self._resolved = load_model(self._given_model, precision=self._precision), None
+        self._model, self._settled = load_model(self._given_model, precision=self._precision), None
 
     @property
     def precision(self) -> str:
@@ -186,22 +195,19 @@ class EScoreAligner(PairwiseAligner):
     @property
     def scoring(self) -> str:
         """The name of the scoring in use."""
-        return self._settle().name
+        return self._settle().scoring.name
 
     @scoring.setter
     def scoring(self, scoring: ScoringLike) -> None:
         check_scoring(scoring)
-        self._scoring, self._resolved = scoring, None
+        self._scoring, self._settled = scoring, None
 
     @property
     def _has_gap_function(self) -> bool:
-        return "Waterman-Smith-Beyer" in self.algorithm or (
-            self.mode == "fogsaa" and any(map(callable, self._gap_settings.values()))
-        )
+        return self._settle().has_gap_function
 
     def _method(self) -> Method:
-        scoring = self._settle()
-        gaps = Gaps.uniform(scoring.gap) if self._has_gap_function else Gaps.from_attributes(self)
+        scoring, gaps, _ = self._settle()
         return Method(scoring, gaps, self.mode == "local", self.shift)
 
     def _prepare(
@@ -241,10 +247,8 @@ class EScoreAligner(PairwiseAligner):
             aligner, *indices = self._general(method, u, v)
             found = aligner.align(*indices)
             score, paths = found.score, found._paths
-        provenance, wants_confidence = (
-            self.model.provenance(scoring=method.scoring.name),
-            self.confidence,
-        )
+        provenance = self.model.provenance(scoring=method.scoring.name)
+        wants_confidence = self.confidence
 
         def annotate(alignment: Alignment) -> None:
             vars(alignment).update(provenance)
@@ -275,13 +279,8 @@ class EScoreAligner(PairwiseAligner):
         if self._has_gap_function:
             return np.array([self.score(query, target) for target in targets])
         queries = [as_residues(query, "The query", self.allow_nucleotides)]
-        scores: Floats = score_sequences(
-            self.model,
-            self._method(),
-            queries,
-            all_residues(targets, self.allow_nucleotides),
-            client,
-        )[0]
+        checked = all_residues(targets, self.allow_nucleotides)
+        scores: Floats = score_sequences(self.model, self._method(), queries, checked, client)[0]
         return scores
 
     def __str__(self) -> str:
@@ -304,11 +303,8 @@ class EScoreAligner(PairwiseAligner):
     def __getstate__(self) -> dict[str, Any]:
         # A model pickles as its name and settings, not its weights.
         state = {"model": self._given_model, "scoring": self._scoring}
-        return (
-            state
-            | {name: getattr(self, name) for name in (*_OWN_SETTINGS[2:], "mode", "epsilon")}
-            | self._gap_settings
-        )
+        state |= {name: getattr(self, name) for name in (*_OWN_SETTINGS[2:], "mode", "epsilon")}
+        return state | self._gap_settings
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._start()

@@ -31,10 +31,8 @@ def distance_matrix(
     """The E-score distance of every pair, for `Bio.Phylo`'s `DistanceTreeConstructor`."""
     from Bio.Phylo.TreeConstruction import DistanceMatrix
 
-    sequences, source = (
-        all_residues(records, allow_nucleotides),
-        load_model(model, precision=precision),
-    )
+    sequences = all_residues(records, allow_nucleotides)
+    source = load_model(model, precision=precision)
     names = [each.id or str(number) for number, each in enumerate(sequences)]
     check_unique(names, "The records")
     resolved = resolve_scoring(scoring, source)
@@ -49,18 +47,14 @@ def _rows(alignment: Alignment | MultipleSeqAlignment, name: str) -> AlignedRows
         alignment = alignment.alignment
     rows = list(alignment)
     # What a local alignment leaves out at either end faces gaps.
-    for index, (sequence, (start, end)) in enumerate(
-        zip(alignment.sequences, alignment.coordinates[:, [0, -1]], strict=True)
-    ):
+    for index, sequence in enumerate(alignment.sequences):
+        start, end = alignment.coordinates[index, [0, -1]]
         letters = getattr(sequence, "seq", sequence)
         if getattr(letters, "defined", True):
             text = letters.decode() if isinstance(letters, bytes) else str(letters)
-            rows = [
-                text[:start] + row + text[end:]
-                if other == index
-                else "-" * start + row + "-" * (len(text) - end)
-                for other, row in enumerate(rows)
-            ]
+            own = text[:start] + rows[index] + text[end:]
+            rows = ["-" * start + row + "-" * (len(text) - end) for row in rows]
+            rows[index] = own
     return AlignedRows([record_id(each) or "" for each in alignment.sequences], rows, name=name)
 
 
@@ -72,12 +66,8 @@ def compare_alignments(
     Rows are matched by id, else by order. SP and TC count the reference's upper-case residues.
     """
     trusted = _rows(reference, "the reference")
-    return compare_rows(
-        trusted.rows,
-        _rows(test, "The test alignment").rows_matching(trusted),
-        trusted.ids,
-        list(metrics),
-    )
+    tested = _rows(test, "The test alignment").rows_matching(trusted)
+    return compare_rows(trusted.rows, tested, trusted.ids, list(metrics))
 
 
 def alignment_distance(reference: Alignment, test: Alignment, metric: str = "d_pos") -> float:

@@ -1,16 +1,15 @@
 """Homology search."""
 
-import dataclasses
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from escore_plugins.alignment.scoring import ScoringLike, resolve_scoring
+from escore_plugins.alignment.scoring import ScoringLike
 from escore_plugins.biopython.records import SequenceLike, all_residues
 from escore_plugins.files import PathLike
 from escore_plugins.models import DEFAULT_MODEL, ModelLike, load_model
 from escore_plugins.models.cluster import on_cluster
-from escore_plugins.search.calibration import resolve_calibration
-from escore_plugins.search.scan import MAX_HITS, Hit, Search, Targets
+from escore_plugins.search.hits import Hit
+from escore_plugins.search.scan import MAX_HITS, Search
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -34,6 +33,8 @@ def search(
 
     Parameters
     ----------
+    scoring
+        By default the calibration's own. "cosine" or a file gives no prefilter and no E-values.
     evalue
         The largest to report; by default 1. A model with no calibration has no E-values.
     exhaustive
@@ -41,22 +42,7 @@ def search(
     calibration
         A file from `escore train search`. By default, the shipped one.
     """
-    asked, known = (
-        [
-            dataclasses.replace(each, id=each.id or str(number))
-            for number, each in enumerate(all_residues(side, allow_nucleotides))
-        ]
-        for side in (queries, targets)
-    )
+    asked, known = (all_residues(side, allow_nucleotides) for side in (queries, targets))
     source = on_cluster(load_model(model, precision=precision), client)
-    resolved = resolve_scoring(scoring, source)
-    settings = Search(
-        resolved, resolve_calibration(calibration, source, resolved), evalue, max_hits, exhaustive
-    )
-    source.check(known)
-    lengths = [len(each) for each in known]
-    return list(
-        settings.run(
-            source, asked, source, Targets(known, len(known), sum(lengths), max(lengths, default=0))
-        )
-    )
+    limits = dict(evalue=evalue, max_hits=max_hits, exhaustive=exhaustive)
+    return Search.resolve(source, scoring, calibration, **limits).among(source, asked, known)

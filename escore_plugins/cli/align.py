@@ -2,6 +2,8 @@
 
 import itertools
 import logging
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,7 +11,38 @@ from escore_plugins.cli import options
 from escore_plugins.cli.output import Command, text_output
 from escore_plugins.errors import InputError
 
+if TYPE_CHECKING:
+    from escore_plugins.formats.sequences import Protein
+
 _GAP_SCORE = click.FloatRange(max=0)
+
+_log = logging.getLogger(__name__)
+
+
+def _read_pairs(
+    reading: options.Reading, a: str, b: str | None
+) -> tuple[list["Protein"], Iterator[tuple[int, int]]]:
+    """The proteins of both files, and the indices of the pairs to align."""
+    from escore_plugins.core.affine import check_traceable
+
+    first = reading.open(a, unique_ids=False)
+    if b is not None:
+        second = reading.open(b, unique_ids=False)
+        check_traceable(first.longest, second.longest)
+        proteins = [*first, *second]
+        return proteins, itertools.product(range(len(first)), range(len(first), len(proteins)))
+    if len(proteins := list(first)) < 2:
+        raise InputError(f"{first.name} holds one sequence; give a second file to align it with.")
+    check_traceable(*sorted(len(each.residues) for each in proteins)[-2:])
+    return proteins, itertools.combinations(range(len(proteins)), 2)
+
+
+def _warn_of_scale(**gap_scores: float | None) -> None:
+    from escore_plugins.alignment.method import BLOSUM_SCALE_WARNING, on_blosum_scale
+
+    for name, value in gap_scores.items():
+        if value and on_blosum_scale(value):
+            _log.warning("--%s %g %s", name, value, BLOSUM_SCALE_WARNING)
 
 
 @click.command(cls=Command)
@@ -61,75 +94,35 @@ def align(
     running: options.Running,
 ) -> None:
     """Align each protein in A with each in B, or all the pairs in A."""
-    from escore_plugins.alignment.method import BLOSUM_SCALE_WARNING, Method, on_blosum_scale
+    from escore_plugins.alignment.method import Method
     from escore_plugins.alignment.pair import Pair, align_pair
     from escore_plugins.alignment.scoring import resolve_scoring
-    from escore_plugins.core.affine import check_traceable
     from escore_plugins.core.threads import parallel_stream
-    from escore_plugins.formats import alignment_writers, pairs, tables
+    from escore_plugins.formats.alignment_writers import describe
+    from escore_plugins.formats.pairs import format_heading, format_pair
 
-    proteins = list(reading.open(a, unique_ids=False))
-    count = len(proteins)
-    if b is not None:
-        proteins += reading.open(b, unique_ids=False)
-    elif count < 2:
-        raise InputError(f"{a} holds one sequence; give a second file to align it with.")
-    lengths = [len(protein.residues) for protein in proteins]
-    check_traceable(*((max(lengths[:count]), max(lengths[count:])) if b else sorted(lengths)[-2:]))
+    proteins, jobs = _read_pairs(reading, a, b)
     if plot and len(proteins) > 2:
-        logging.getLogger(__name__).warning("The picture shows only the first pair.")
-    for name, value in ("--open", gap_open), ("--extend", gap_extend):
-        if value and on_blosum_scale(value):
-            logging.getLogger(__name__).warning("%s %g %s", name, value, BLOSUM_SCALE_WARNING)
-
+        _log.warning("The picture shows only the first pair.")
+    _warn_of_scale(open=gap_open, extend=gap_extend)
     model = running.load()
     method = Method.for_mode(resolve_scoring(scoring, model), mode, gap_open, gap_extend, shift)
     provenance = options.announce(model, scoring=method.scoring.name)
     vectors = model.read([protein.residues for protein in proteins], method.scoring)
 
-    def run(job: tuple[int, int]) -> tuple[Pair, str]:
-        first, second = both = [proteins[index] for index in job]
-        pair = align_pair(
-            method,
-            (first.residues.text, second.residues.text),
-            vectors[job[0]],
-            vectors[job[1]],
-            confidence,
-        )
-        if format == "text":
-            return pair, pairs.format_text(both, pair)
-        if format == "tsv":
-            return pair, tables.format_row(pairs.table_row(both, pair, provenance))
-        if not len(pair.rows[0]):
-            logging.getLogger(__name__).info(
-                "%s and %s have no local alignment.", first.id, second.id
-            )
-            return pair, ""
-        return pair, alignment_writers.WRITERS[format](pairs.as_rows(both, pair), provenance)
+    def run(job: tuple[int, int]) -> tuple[tuple[int, int], Pair, str]:
+        i, j = job
+        texts = proteins[i].residues.text, proteins[j].residues.text
+        pair = align_pair(method, texts, vectors[i], vectors[j], confidence)
+        return job, pair, format_pair(format, [proteins[i], proteins[j]], pair, provenance)
 
-    jobs = (
-        itertools.product(range(count), range(count, len(proteins)))
-        if b
-        else itertools.combinations(range(count), 2)
-    )
     with text_output(output) as out:
-        if format == "text":
-            out.write(f"# {alignment_writers.describe(provenance)}, mode {mode}\n\n")
-        elif format == "tsv":
-            out.write(tables.format_row(pairs.TABLE_COLUMNS))
-        first_pair = None
-        for pair, text in parallel_stream(run, jobs):
-            out.write(text)
-            first_pair = first_pair or pair
-    if plot and first_pair:
+        results = parallel_stream(run, jobs)
+        (i, j), pair, first_text = next(results)
+        out.write(format_heading(format, provenance, mode) + first_text)
+        out.writelines(text for _, _, text in results)
+    if plot:
         from escore_plugins.formats.pictures.pair import draw_pair
 
-        other = count if b else 1
-        scores = method.scores(vectors[0], vectors[other])
-        draw_pair(
-            plot,
-            [proteins[0].id, proteins[other].id],
-            first_pair,
-            scores,
-            alignment_writers.describe(provenance),
-        )
+        scores = method.scores(vectors[i], vectors[j])
+        draw_pair(plot, [proteins[i].id, proteins[j].id], pair, scores, describe(provenance))

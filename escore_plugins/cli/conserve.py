@@ -6,6 +6,7 @@ import click
 
 from escore_plugins.cli import options
 from escore_plugins.cli.output import Command, OutputPath
+from escore_plugins.errors import EScoreError
 
 
 @click.command(cls=Command)
@@ -57,11 +58,33 @@ from escore_plugins.cli.output import Command, OutputPath
 @options.plot("the scores along the protein")
 @options.reading
 @options.running
-def conserve(**settings: Any) -> None:
+def conserve(
+    head: str | None,
+    trust_head: bool,
+    threshold: float,
+    format: str,
+    output: str,
+    also_genpept: str | None,
+    also_gff3: str | None,
+    running: options.Running,
+    **sources: Any,
+) -> None:
     """Predict how conserved each residue is, from its sequence alone.
 
     IN holds sequences, or is a structure.
     """
-    from escore_plugins.cli.conservation_run import ConservationRun
+    from escore_plugins.cli.conservation_inputs import Sources
+    from escore_plugins.cli.conservation_outputs import score, write
+    from escore_plugins.conservation.head import resolve_head
+    from escore_plugins.conservation.sites import check_threshold
 
-    ConservationRun(**settings).run()
+    check_threshold(threshold)
+    inputs = Sources(**sources).read()
+    model = running.load(each.residues for each in inputs.proteins)
+    resolved = resolve_head(head, model, trust_head)
+    provenance = options.announce(model, head=resolved.name)
+    asked = (output, format), (also_genpept, "genpept"), (also_gff3, "gff3")
+    tables = [(path, kind) for path, kind in asked if path]
+    write(inputs, score(inputs, model, resolved), tables, threshold, provenance)
+    if inputs.failures:
+        raise EScoreError(f"The results are incomplete for {', '.join(inputs.failures)}.")

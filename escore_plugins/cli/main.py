@@ -12,12 +12,13 @@ from escore_plugins import __version__
 from escore_plugins.cli.align import align
 from escore_plugins.cli.conserve import conserve
 from escore_plugins.cli.distance import distance
+from escore_plugins.cli.embed import embed
 from escore_plugins.cli.evaluate import benchmark, compare, matrix
-from escore_plugins.cli.models import embed, models
+from escore_plugins.cli.models import models
 from escore_plugins.cli.msa import msa
 from escore_plugins.cli.search import search
 from escore_plugins.cli.train import train
-from escore_plugins.errors import EScoreError
+from escore_plugins.errors import EScoreError, is_out_of_memory
 
 _INTERRUPTED, _BROKEN_PIPE, _TERMINATED = 130, 141, 143
 
@@ -48,14 +49,15 @@ def escore(debug: bool) -> None:
     """Align proteins and find their conserved sites, with a protein language model."""
 
 
-def _sentence(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return (
-            "There is not enough memory; use a smaller model, fewer threads or shorter sequences."
-        )
+def _sentence(error: Exception) -> str | None:
+    """What to tell the user, or None if the fault is ours."""
+    if isinstance(error, EScoreError):
+        return str(error)
+    if is_out_of_memory(error):
+        return "There is not enough memory; use a smaller model, fewer threads or less input."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'The output'}: {error.strerror}."
-    return str(error)
+    return str(error) if isinstance(error, OSError) else None
 
 
 def _run(arguments: list[str]) -> int:
@@ -72,8 +74,8 @@ def _run(arguments: list[str]) -> int:
         return _INTERRUPTED
     except BrokenPipeError:
         return _BROKEN_PIPE
-    except (EScoreError, OSError, MemoryError) as error:
-        if arguments[:1] == ["--debug"]:
+    except Exception as error:
+        if arguments[:1] == ["--debug"] or not _sentence(error):
             raise
         click.echo(f"Error: {_sentence(error)}", err=True)
         return 1

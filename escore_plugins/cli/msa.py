@@ -1,5 +1,7 @@
 """`escore msa`."""
 
+from itertools import count
+
 import click
 
 from escore_plugins.cli import options
@@ -54,18 +56,13 @@ def msa(
     with text_output(output) as out:
         out.write(WRITERS[format](alignment, provenance))
     if confidence and result.confidence is not None:
+        depths, values = (result.columns >= 0).sum(axis=0), result.confidence.round(3).tolist()
         with text_output(confidence) as out:
-            depths = (result.columns >= 0).sum(axis=0)
             write_rows(
                 out,
                 [
                     ("column", "residues", "confidence"),
-                    *zip(
-                        range(1, len(depths) + 1),
-                        depths,
-                        result.confidence.round(3).tolist(),
-                        strict=True,
-                    ),
+                    *zip(count(1), depths, values, strict=False),
                 ],
             )
     if plot:

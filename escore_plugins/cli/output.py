@@ -15,6 +15,9 @@ from escore_plugins.errors import InputError
 from escore_plugins.files import whole_file
 
 _PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
+_COMPRESSIONS = ("gz", "bz2", "xz")
+_NAMES_OR_PATHS = ("model", "models", "scoring", "scorings", "head")
+_WRITTEN_FOLDERS = ("cache", "folder")
 
 
 class OutputPath(click.Path):
@@ -51,33 +54,25 @@ def _same_file(one: str, other: str) -> bool:
     return os.path.realpath(one) == os.path.realpath(other)
 
 
+def _paths(context: click.Context, parameter: click.Parameter) -> list[str]:
+    value = context.params.get(parameter.name or "")
+    values = value if isinstance(value, tuple) else [value]
+    return [each for each in values if isinstance(each, str) and each != "-"]
+
+
 def check_outputs(context: click.Context, *more: str) -> None:
     """Refuse an output, or one of `more`, that is also an input or another output."""
-    outputs, inputs = list(more), []
+    outputs = list(more)
+    inputs: list[str] = []
     for parameter in context.command.params:
-        value = context.params.get(parameter.name or "")
-        paths = [
-            each
-            for each in (value if isinstance(value, tuple) else [value])
-            if isinstance(each, str) and each != "-"
-        ]
+        paths = _paths(context, parameter)
         if isinstance(parameter.type, OutputPath):
             outputs += paths
-        elif isinstance(parameter.type, click.Path) or parameter.name in (
-            "model",
-            "scoring",
-            "head",
-            "models",
-            "scorings",
-        ):
-            inputs += [each for each in paths if os.path.exists(each)]
-            if parameter.name not in ("cache", "folder"):
-                inputs += [
-                    str(file)
-                    for each in paths
-                    if os.path.isdir(each)
-                    for file in Path(each).iterdir()
-                ]
+        elif isinstance(parameter.type, click.Path) or parameter.name in _NAMES_OR_PATHS:
+            inputs += filter(os.path.exists, paths)
+            if parameter.name not in _WRITTEN_FOLDERS:
+                folders = map(Path, filter(os.path.isdir, paths))
+                inputs += [str(file) for folder in folders for file in folder.iterdir()]
     for output, source in itertools.product(outputs, inputs):
         if _same_file(output, source):
             raise InputError(
@@ -99,15 +94,18 @@ class Command(click.Command):
 
 @contextlib.contextmanager
 def text_output(path: str) -> Iterator[TextIO]:
-    """Standard output for "-", or a file that appears if the block succeeds. `.gz` compresses."""
+    """Standard output for "-", or a file that appears if the block succeeds."""
     if path == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout
         return
-    import gzip
+    from xopen import xopen
 
-    with whole_file(path) as draft:
-        opener: Any = gzip.open if path.endswith(".gz") else open
-        with opener(draft, "wt", encoding="utf-8", newline="") as out:
+    suffix = Path(path).suffix[1:]
+    with whole_file(path) as file:
+        # On a descriptor of its own, since closing the text closes that too.
+        raw = open(os.dup(file.fileno()), "wb")  # noqa: SIM115
+        stream = xopen(raw, "wb", format=suffix, threads=0) if suffix in _COMPRESSIONS else raw
+        with raw, io.TextIOWrapper(stream, "utf-8", newline="") as out:
             yield out

@@ -51,9 +51,7 @@ def search(
 
     With both --embeddings and --model, the targets' vectors are read and the queries are embedded.
     """
-    from escore_plugins.alignment.scoring import resolve_scoring
-    from escore_plugins.formats.tables import format_row
-    from escore_plugins.search.calibration import resolve_calibration
+    from escore_plugins.formats.tables import format_hit
     from escore_plugins.search.scan import Search, Targets
 
     asked, known = list(reading.open(queries).residues()), reading.open(targets)
@@ -65,31 +63,14 @@ def search(
                 f"The queries' vectors are from {query_model.name}, and the targets' from "
                 f"{model.name}."
             )
-    resolved = resolve_scoring(scoring, model)
-    settings = Search(
-        resolved, resolve_calibration(calibration, model, resolved), evalue, max_hits, exhaustive
-    )
-    options.announce(model, scoring=resolved.name)
+    limits = dict(evalue=evalue, max_hits=max_hits, exhaustive=exhaustive)
+    settings = Search.resolve(model, scoring, calibration, **limits)
+    options.announce(model, scoring=settings.method.scoring.name)
     if not settings.calibration:
         logging.getLogger(__name__).warning(
             "With no calibration, every pair is aligned, E-values are nan, and the last column "
             "is the raw score."
         )
+    counted = Targets(known.residues(), len(known), known.residue_count, known.longest)
     with text_output(output) as out:
-        for hit in settings.run(
-            query_model,
-            asked,
-            model,
-            Targets(known.residues(), len(known), known.residue_count, known.longest),
-        ):
-            out.write(
-                format_row(
-                    [
-                        *hit[:2],
-                        f"{hit.pident:.3f}",
-                        *hit[3:10],
-                        f"{hit.evalue:.2e}",
-                        f"{hit.bitscore:.1f}",
-                    ]
-                )
-            )
+        out.writelines(map(format_hit, settings.run(query_model, asked, model, counted)))

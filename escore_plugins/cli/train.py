@@ -118,7 +118,7 @@ def scoring(
     ]
     fit = train_scoring(_model(running), families, **settings, **_record(data_note))
     fit.save(output)
-    for name in "validation", "gap", "local_gap", "local_shift", "temperature":
+    for name in "validation", "gap", "local_gap", "local_shift":
         click.echo(f"{name}\t{fit.record[name]}")
 
 
@@ -153,12 +153,22 @@ def scoring(
 @click.option(
     "--profiles",
     type=options.INPUT,
-    help="More to learn from: a table of sequence and scores, on any scale.",
+    multiple=True,
+    help="More to learn from: a table of sequence and scores. Repeat it for each scale.",
 )
 @click.option(
     "--sites",
     type=options.INPUT,
     help="Residues that should rank high: a table of sequence and positions.",
+)
+@click.option(
+    "--profile-weight",
+    type=click.FloatRange(0.01, 20),
+    default=1.5,
+    help="What each table of profiles weighs beside the alignments.",
+)
+@click.option(
+    "--site-weight", type=click.FloatRange(0, 20), default=0.22, help="What the sites weigh."
 )
 @click.option(
     "--offsets",
@@ -174,7 +184,7 @@ def conservation(
     alignments: Sequence[str],
     layers: list[int] | None,
     rows: int,
-    profiles: str | None,
+    profiles: Sequence[str],
     sites: str | None,
     offsets: list[int] | None,
     data_note: str,
@@ -187,22 +197,20 @@ def conservation(
     from escore_plugins.formats.alignments import files_in, read_alignments
     from escore_plugins.formats.labels import read_profiles, read_sites
     from escore_plugins.formats.tables import format_row
-    from escore_plugins.training.common import Labelled
     from escore_plugins.training.conservation import Correlations, HeadTrainer, Recipe, label_family
+    from escore_plugins.training.conservation_network import Schedule
 
     families = [
         label_family(each.name, each.rows, rows)
         for path in files_in(alignments)
         for each in read_alignments(path, fill=False)
     ]
-    extras = [
-        [Labelled(*each) for each in read(path)] if path else []
-        for read, path in ((read_profiles, profiles), (read_sites, sites))
-    ]
+    scored = [read_profiles(path) for path in profiles]
+    marked = read_sites(sites) if sites else []
     model = _model(running)
-    trainer = HeadTrainer(
-        model, families, Recipe(layers=layers or model.usual_layers, **settings), *extras
-    )
+    schedule = Schedule(*map(settings.pop, Schedule._fields))
+    recipe = Recipe(layers=layers or model.usual_layers, schedule=schedule, **settings)
+    trainer = HeadTrainer(model, families, recipe, scored, marked)
     held_out, scores = trainer.validate()
     trainer.finish(validation=held_out._asdict(), **_record(data_note)).save(output)
     click.echo(format_row(["offset", *Correlations._fields]), nl=False)
@@ -218,8 +226,7 @@ def conservation(
 
 @train.command(cls=Command)
 @click.argument("domains", type=options.INPUT)
-@options.scoring
-@click.option("--more", type=options.INPUT, help="More such domains, for the prefilter alone.")
+@click.option("--more", type=options.INPUT, help="More such domains, for the maps alone.")
 @click.option("--sample", type=click.IntRange(20), default=2500, help="The most domains to use.")
 @options.seed
 @_data_note
@@ -229,19 +236,15 @@ def conservation(
 def search(
     domains: str,
     more: str | None,
-    scoring: str | None,
     data_note: str,
     output: str,
     reading: options.Reading,
     running: options.Running,
     **settings: Any,
 ) -> None:
-    """Calibrate the prefilter and E-values on domains with ids such as d1z05a3/c.55.1.10."""
-    from escore_plugins.alignment.scoring import resolve_scoring
+    """Fit a search and its E-values to domains with ids such as d1z05a3/c.55.1.10."""
     from escore_plugins.training.search import train_search
 
     sequences, model = list(reading.open(domains).residues()), _model(running)
     others = list(reading.open(more, unique_ids=False).residues()) if more else []
-    train_search(
-        model, resolve_scoring(scoring, model), sequences, others, **settings, **_record(data_note)
-    ).save(output)
+    train_search(model, sequences, others, **settings, **_record(data_note)).save(output)

@@ -93,8 +93,7 @@ def resolve_head(head: HeadLike, model: Model, trust: bool = False) -> Head:
             return Head("shipped", fit)
         raise InputError(
             f"No conservation head ships for {model.name}; use one of ESM-2 8M to 650M, or give a "
-            "head "
-            "from `escore train conservation` or from kibby."
+            "head from `escore train conservation` or from kibby."
         )
     if not isinstance(head, Head):
         if not os.path.isfile(head):

@@ -1,6 +1,7 @@
 """Affine gap scores, and the one place where the hosts' conventions are converted."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -49,14 +50,10 @@ class Gaps(NamedTuple):
         return cls(ends[0], gap, ends[1], ends[2], gap, ends[3])
 
     @classmethod
-    def from_attributes(cls, aligner: object) -> Self:
-        """Read them from a Biopython aligner."""
-        return cls(
-            *(
-                Gap(*(getattr(aligner, f"{step}_{place}_score") for step in Gap._fields))
-                for place in cls._fields
-            )
-        )
+    def from_attributes(cls, read: Callable[[str], float]) -> Self:
+        """From a function that reads a Biopython aligner's attributes."""
+        names = ((f"open_{place}_score", f"extend_{place}_score") for place in cls._fields)
+        return cls(*(Gap(*map(read, pair)) for pair in names))
 
     def attributes(self) -> dict[str, float]:
         """The scores under the names of Biopython's attributes."""

@@ -47,27 +47,18 @@ def _score_query(
     edge = nothing if local else splat(table[gap.LEFT_DELETION, OPEN], PANEL)
     for i in range(rows):
         store(best, (i, 0), edge)
-        store(
-            right,
-            (i, 0),
-            edge + table[gap.RIGHT_INSERTION if i == rows - 1 else gap.INSERTION, OPEN],
-        )
+        place = gap.RIGHT_INSERTION if i == rows - 1 else gap.INSERTION
+        store(right, (i, 0), edge + table[place, OPEN])
         edge += table[gap.LEFT_DELETION, EXTEND]
-    corner, top = (
-        splat(np.float32(0), PANEL),
-        nothing if local else splat(table[gap.LEFT_INSERTION, OPEN], PANEL),
-    )
+    corner = splat(np.float32(0), PANEL)
+    top = nothing if local else splat(table[gap.LEFT_INSERTION, OPEN], PANEL)
+    last_open = splat(table[gap.RIGHT_DELETION, OPEN], PANEL)
+    last_extend = splat(table[gap.RIGHT_DELETION, EXTEND], PANEL)
 
     for j in range(len(panels)):
         multiply_panel(query, panels[j], similarity, 0)
-        down_open = where(
-            ends == j + 1, splat(table[gap.RIGHT_DELETION, OPEN], PANEL), table[gap.DELETION, OPEN]
-        )
-        down_extend = where(
-            ends == j + 1,
-            splat(table[gap.RIGHT_DELETION, EXTEND], PANEL),
-            table[gap.DELETION, EXTEND],
-        )
+        down_open = where(ends == j + 1, last_open, table[gap.DELETION, OPEN])
+        down_extend = where(ends == j + 1, last_extend, table[gap.DELETION, EXTEND])
         diagonal, deletion, highest, cell = corner, top + down_open, nothing, nothing
         for i in range(rows):
             place = gap.RIGHT_INSERTION if i == rows - 1 else gap.INSERTION
@@ -76,11 +67,8 @@ def _score_query(
             not_insertion = maximum(pair, deletion)
             cell = maximum(not_insertion, insertion)
             store(best, (i, 0), cell)
-            store(
-                right,
-                (i, 0),
-                maximum(not_insertion + table[place, OPEN], insertion + table[place, EXTEND]),
-            )
+            opened = not_insertion + table[place, OPEN]
+            store(right, (i, 0), maximum(opened, insertion + table[place, EXTEND]))
             deletion = maximum(maximum(pair, insertion) + down_open, deletion + down_extend)
             highest = maximum(highest, pair)
         result = where(ends > j, maximum(result, highest) if local else cell, result)
@@ -89,21 +77,28 @@ def _score_query(
 
 
 def score_in_lanes(
-    queries: Sequence[Floats], targets: Sequence[Floats], gaps: Gaps, local: bool, shift: float
+    queries: Sequence[Floats],
+    targets: Sequence[Floats],
+    gaps: Gaps,
+    local: bool,
+    shift: float,
+    skip_longer: bool = False,
 ) -> Floats:
-    """The optimal score of each query against each of at most `PANEL` targets of like length."""
+    """The optimal score of each query against each of at most `PANEL` targets of like length.
+
+    With `skip_longer`, a target that is longer than the query gets minus infinity.
+    """
     lengths = np.zeros(PANEL, np.float32)
     lengths[: len(targets)] = [len(target) for target in targets]
     panels = aligned_empty((int(lengths.max()), targets[0].shape[1], PANEL))
-    _interleave(
-        as_rows(np.concatenate(targets)),
-        (lengths.cumsum() - lengths).astype(np.intp),
-        lengths,
-        panels,
-    )
+    starts = (lengths.cumsum() - lengths).astype(np.intp)
+    _interleave(as_rows(np.concatenate(targets)), starts, lengths, panels)
     work = aligned_empty((3, max(map(len, queries)), PANEL))
     scores = np.empty((len(queries), PANEL), np.float32)
     table = gaps.table(local).astype(np.float32)
     for query, out in zip(queries, scores, strict=True):
-        _score_query(as_rows(query), panels, lengths, table, local, float(shift), work, out)
+        reach = len(query) if skip_longer else len(panels)
+        _score_query(as_rows(query), panels[:reach], lengths, table, local, float(shift), work, out)
+        if reach < len(panels):
+            out[lengths > reach] = -np.inf
     return scores[:, : len(targets)]

@@ -114,8 +114,17 @@ class Summary(NamedTuple):
     p_value: float = math.nan
 
 
+def _against_baseline(leads: Floats) -> tuple[float, ...]:
+    """The shares of wins, ties and losses, and the two-sided p-value of Wilcoxon's test."""
+    untied, p_value = leads[leads != 0], 1.0
+    if len(untied):
+        p_value = wilcoxon(untied, method="exact" if len(untied) <= 50 else "asymptotic").pvalue
+    shares = np.mean(leads > 0), np.mean(leads == 0), np.mean(leads < 0)
+    return *map(float, shares), float(p_value)
+
+
 def summarise(results: Sequence[FamilyResult], baseline: str) -> Iterator[Summary]:
-    """Each family's rows, then those of all pairs pooled. The test is Wilcoxon's, two-sided."""
+    """Each family's rows, then those of all pairs pooled."""
     pooled = {
         name: np.concatenate([each.values[name] for each in results]) for name in results[0].values
     }
@@ -123,27 +132,7 @@ def summarise(results: Sequence[FamilyResult], baseline: str) -> Iterator[Summar
         for method, values in family.values.items():
             for metric, own, base in zip(METRICS, values.T, family.values[baseline].T, strict=True):
                 known = ~np.isnan(own)
-                row = Summary(
-                    family.name,
-                    family.columns,
-                    int(known.sum()),
-                    method,
-                    metric,
-                    float(own[known].mean()) if known.any() else math.nan,
-                )
-                if method != baseline and known.any():
-                    lead = (own - base if metric == "sp" else base - own)[known]
-                    row = row._replace(
-                        wins=float(np.mean(lead > 0)),
-                        ties=float(np.mean(lead == 0)),
-                        losses=float(np.mean(lead < 0)),
-                        p_value=float(
-                            wilcoxon(
-                                lead[lead != 0],
-                                method="exact" if np.count_nonzero(lead) <= 50 else "asymptotic",
-                            ).pvalue
-                        )
-                        if lead.any()
-                        else 1.0,
-                    )
-                yield row
+                count, leads = int(known.sum()), (own - base if metric == "sp" else base - own)
+                mean = float(own[known].mean()) if count else math.nan
+                versus = _against_baseline(leads[known]) if count and method != baseline else ()
+                yield Summary(family.name, family.columns, count, method, metric, mean, *versus)

@@ -1,17 +1,25 @@
-"""Reference alignments, and seeded samples of their pairs."""
+"""What results are judged by: labelled sequences, and reference alignments."""
 
 import functools
 import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from escore_plugins.alignment.rows import core_columns, to_columns
-from escore_plugins.core.arrays import Integers
+from escore_plugins.core.arrays import Floats, Integers
 from escore_plugins.errors import InputError
 from escore_plugins.residues import Residues, check_residues, without_final_stop
+
+
+class Labelled(NamedTuple):
+    """A sequence, with a label or NaN for each residue."""
+
+    sequence: Residues
+    labels: Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,11 @@ from escore_plugins.formats.sequences import check_unique, fasta_entries, header
 from escore_plugins.formats.text import TextSource
 from escore_plugins.residues import check_residues
 
-_CLUSTAL_WRITERS = ("CLUSTAL", "MUSCLE", "PROBCONS", "MSAPROBS", "Kalign", "Biopython")
+_BEGINNINGS = {
+    "stockholm": ("# STOCKHOLM",),
+    "clustal": ("CLUSTAL", "MUSCLE", "PROBCONS", "MSAPROBS", "Kalign", "Biopython"),
+    "fasta": (">", "#"),
+}
 # HH-suite puts these tracks in an A3M file as if they were sequences.
 _A3M_TRACKS = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred")
 _INSERT = re.compile(r"([a-z.]*)")
@@ -58,14 +62,8 @@ def _fill_a3m(rows: list[str]) -> list[str]:
 
 def _entries(source: TextSource) -> Iterator[list[tuple[str, str]]]:
     line = source.first_line()
-    format = (
-        "stockholm"
-        if line.startswith("# STOCKHOLM")
-        else "clustal"
-        if line.startswith(_CLUSTAL_WRITERS)
-        else "fasta"
-    )
-    if format == "fasta" and not line.startswith((">", "#")):
+    format = next((name for name, starts in _BEGINNINGS.items() if line.startswith(starts)), None)
+    if format is None:
         raise InputError(
             f"{source.name} is not aligned FASTA, A3M, Clustal or Stockholm: it begins "
             f"{line[:30]!r}."
@@ -74,7 +72,7 @@ def _entries(source: TextSource) -> Iterator[list[tuple[str, str]]]:
         if format == "fasta":
             entries = [
                 (header_id(header, source.name, number), row)
-                for number, (header, row) in enumerate(fasta_entries(text), 1)
+                for number, (header, row) in enumerate(fasta_entries(text, source.name), 1)
             ]
             yield [entry for entry in entries if entry[0] not in _A3M_TRACKS]
         else:
@@ -100,8 +98,7 @@ def read_alignments(path: PathLike, fill: bool = True) -> Iterator[AlignedRows]:
             if len(widths := {len(_INSERT.sub("", row)) for row in rows}) > 1 or widths == {0}:
                 raise InputError(
                     f"{source.name} is not aligned: record {ids[odd[0]]} has {len(rows[odd[0]])} "
-                    "columns, "
-                    f"and {ids[0]} has {len(rows[0])}."
+                    f"columns, and {ids[0]} has {len(rows[0])}."
                 )
             rows = _fill_a3m(rows) if fill else rows
         yield AlignedRows(ids, rows, name=source.name if number == 1 else f"{source.name}#{number}")
@@ -121,11 +118,7 @@ def files_in(paths: Sequence[PathLike]) -> list[PathLike]:
     for path in paths:
         if not Path(path).is_dir():
             files.append(path)
-        elif found := sorted(
-            each
-            for each in Path(path).iterdir()
-            if each.is_file() and not each.name.startswith(".")
-        ):
+        elif found := sorted(filter(Path.is_file, Path(path).glob("[!.]*"))):
             files += found
         else:
             raise InputError(f"The folder {path} holds no files.")

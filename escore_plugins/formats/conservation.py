@@ -122,21 +122,8 @@ class ConservationWriter:
             scored.protein.residues, scored.scores, self.threshold
         ):
             attributes = f"Name=Conserved {kind.lower()};inference={INFERENCE}"
-            self.out.write(
-                format_row(
-                    [
-                        name,
-                        PROGRAM,
-                        "polypeptide_conserved_region",
-                        start + 1,
-                        end,
-                        f"{score:.4f}",
-                        ".",
-                        ".",
-                        attributes,
-                    ]
-                )
-            )
+            feature = name, PROGRAM, "polypeptide_conserved_region", start + 1, end
+            self.out.write(format_row([*feature, f"{score:.4f}", ".", ".", attributes]))
 
     def _jalview(self, scored: Scored) -> None:
         values = "|".join(f"{score:.4f}" for score in scored.scores)

@@ -43,30 +43,22 @@ def write_embeddings(
     layers = model.usual_layers if inner_layers else (LAST,)
     sequences, again = itertools.tee(sequences)
     # Through a Python file, a full disk is an OSError and not a crash when HDF5 closes.
-    with (
-        whole_file(path) as draft,
-        draft.open("w+b") as raw,
-        h5py.File(raw, "w", track_order=True) as file,
-    ):
+    with whole_file(path, "w+b") as raw, h5py.File(raw, "w", track_order=True) as file:
         file.attrs.update(
             model.provenance(),
             escore_format_version=FORMAT_VERSION,
             escore_version=__version__,
             fingerprint=model.fingerprint or "",
         )
-        for sequence, values in zip(
-            sequences, model.stream(again, Layers(layers), total), strict=True
-        ):
+        stream = model.stream(again, Layers(layers), total)
+        for sequence, values in zip(sequences, stream, strict=True):
             key = _key(str(sequence.id))
             for layer, state in zip(layers, np.hsplit(values, len(layers)), strict=True):
                 if layer == LAST:
-                    file.create_dataset(key, data=state).attrs.update(
-                        original_id=sequence.id, sequence=sequence.text
-                    )
+                    entry = file.create_dataset(key, data=state)
+                    entry.attrs.update(original_id=sequence.id, sequence=sequence.text)
                 else:
-                    file.create_dataset(
-                        f"{_INNER_LAYERS}/{layer}/{key}", data=state.astype(np.float16)
-                    )
+                    file[f"{_INNER_LAYERS}/{layer}/{key}"] = state.astype(np.float16)
 
 
 class _VectorFile(StoredVectors):
@@ -121,9 +113,9 @@ class _Hdf5Vectors(_VectorFile):
             self._fingerprint = record["fingerprint"] or fingerprint
         self._by_sequence: dict[int, str] = {}
         for key in self._file:
-            if isinstance(self._file.get(key, getlink=True), h5py.HardLink) and isinstance(
-                entry := self._file[key], h5py.Dataset
-            ):
+            # Other kinds of link could lead into other files.
+            is_here = isinstance(self._file.get(key, getlink=True), h5py.HardLink)
+            if is_here and isinstance(entry := self._file[key], h5py.Dataset):
                 label = entry.attrs.get("original_id", key)
                 self._index(label.decode() if isinstance(label, bytes) else str(label), key)
                 if self._is_ours:
@@ -193,9 +185,6 @@ def load_embeddings(source: PathLike | Mapping[str, Any], model: ModelLike | Non
     if isinstance(source, Mapping):
         return MappedVectors(source, name, fingerprint)
     path = Path(source).resolve()
-    reader = (
-        _FairEsmVectors
-        if path.is_dir() or (not h5py.is_hdf5(path) and zipfile.is_zipfile(path))
-        else _Hdf5Vectors
-    )
-    return reader(path, name, fingerprint)
+    if path.is_dir() or (not h5py.is_hdf5(path) and zipfile.is_zipfile(path)):
+        return _FairEsmVectors(path, name, fingerprint)
+    return _Hdf5Vectors(path, name, fingerprint)

@@ -7,14 +7,15 @@ import numpy as np
 
 from escore_plugins.core.arrays import Floats
 from escore_plugins.errors import InputError
+from escore_plugins.evaluation.references import Labelled
 from escore_plugins.files import PathLike
 from escore_plugins.formats.text import TextSource
-from escore_plugins.residues import Residues, check_residues
+from escore_plugins.residues import check_residues
 
 
 def _read(
     path: PathLike, column: str, labels: Callable[[Floats, int], Floats | None]
-) -> list[tuple[Residues, Floats]]:
+) -> list[Labelled]:
     source, found = TextSource(path), []
     csv.field_size_limit(1 << 24)
     with source.open("a tab-separated table", newline="") as text:
@@ -38,13 +39,13 @@ def _read(
                     f"{name} has {column} that are not numbers, between commas, that fit its "
                     f"{len(sequence)} residues."
                 )
-            found.append((sequence, values))
+            found.append(Labelled(sequence, values))
     if not found:
         raise InputError(f"{source.name} has no rows under its header.")
     return found
 
 
-def read_profiles(path: PathLike) -> list[tuple[Residues, Floats]]:
+def read_profiles(path: PathLike) -> list[Labelled]:
     """Sequences, each with a score for every residue."""
     return _read(
         path,
@@ -55,7 +56,7 @@ def read_profiles(path: PathLike) -> list[tuple[Residues, Floats]]:
     )
 
 
-def read_sites(path: PathLike) -> list[tuple[Residues, Floats]]:
+def read_sites(path: PathLike) -> list[Labelled]:
     """Sequences with positions counted from 1, as 1 at those residues and 0 elsewhere."""
 
     def marks(positions: Floats, length: int) -> Floats | None:

@@ -66,12 +66,9 @@ def record_landmarks(record: SeqRecord) -> Iterator[Landmark]:
             feature.type,
             *(qualifiers.get(name, "") for name in ("region_name", "site_type", "sec_str_type")),
         ]
-        kind = next(
-            filter(None, map(_kind, names)),
-            "domain"
-            if "CDD" in qualifiers.get("db_xref", "") and feature.type == "Region"
-            else None,
-        )
+        if feature.type == "Region" and "CDD" in qualifiers.get("db_xref", ""):
+            names.append("domain")
+        kind = next(filter(None, map(_kind, names)), None)
         if kind and not is_ours(qualifiers.get("inference", "")):
             yield Landmark(kind, int(place.start), int(place.end), _label(feature.type, qualifiers))
 
@@ -86,7 +83,7 @@ def read_gff(path: PathLike) -> dict[str, list[Landmark]]:
                 break
             if line.strip() and not line.startswith("#"):
                 fields = [*(field.strip() for field in line.split("\t")), ""]
-                if len(fields) < 9 or not (fields[3] + fields[4]).isdigit():
+                if len(fields) < 9 or not (fields[3].isdecimal() and fields[4].isdecimal()):
                     raise InputError(
                         f"{source.name}: line {number} is not GFF, which has nine columns between "
                         "tabs."
@@ -97,9 +94,6 @@ def read_gff(path: PathLike) -> dict[str, list[Landmark]]:
                 }
                 landmarks = found.setdefault(unquote(fields[0]), [])
                 if kind := _kind(fields[2]):
-                    landmarks.append(
-                        Landmark(
-                            kind, int(fields[3]) - 1, int(fields[4]), _label(fields[2], attributes)
-                        )
-                    )
+                    label = _label(fields[2], attributes)
+                    landmarks.append(Landmark(kind, int(fields[3]) - 1, int(fields[4]), label))
     return found

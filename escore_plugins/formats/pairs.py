@@ -1,41 +1,31 @@
 """Pairwise alignments, for people and as table rows."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from escore_plugins.alignment.pair import Pair
-from escore_plugins.formats.alignment_writers import LINE_WIDTH, confidence_marks
+from escore_plugins.formats.alignment_writers import LINE_WIDTH, WRITERS, confidence_marks, describe
 from escore_plugins.formats.alignments import AlignedRows
 from escore_plugins.formats.sequences import Protein
+from escore_plugins.formats.tables import format_row
 
-TABLE_COLUMNS = (
-    *(
-        "id_a",
-        "id_b",
-        "score",
-        "columns",
-        "pairs",
-        "identical",
-        "start_a",
-        "end_a",
-        "start_b",
-        "end_b",
-    ),
-    *("confidence", "aligned_a", "aligned_b", "model", "scoring", "precision"),
+_TABLE_COLUMNS = (
+    *("id_a", "id_b", "score", "columns", "pairs", "identical"),
+    *("start_a", "end_a", "start_b", "end_b", "confidence", "aligned_a", "aligned_b"),
+    *("model", "scoring", "precision"),
 )
 
 
 def _mean_confidence(pair: Pair) -> float:
-    return (
-        float(np.nanmean(pair.confidence))
-        if pair.confidence is not None and len(pair.paired)
-        else math.nan
-    )
+    if pair.confidence is None or not len(pair.paired):
+        return math.nan
+    return float(np.nanmean(pair.confidence))
 
 
-def table_row(
+def _table_row(
     proteins: Sequence[Protein], pair: Pair, provenance: Mapping[str, str]
 ) -> list[object]:
     return [
@@ -48,7 +38,7 @@ def table_row(
     ]
 
 
-def as_rows(proteins: Sequence[Protein], pair: Pair) -> AlignedRows:
+def _as_rows(proteins: Sequence[Protein], pair: Pair) -> AlignedRows:
     """The rows, with a note on the header of any that is only part of its sequence."""
     headers = [
         protein.header
@@ -58,7 +48,7 @@ def as_rows(proteins: Sequence[Protein], pair: Pair) -> AlignedRows:
     return AlignedRows([protein.id for protein in proteins], pair.rows, headers, pair.confidence)
 
 
-def format_text(proteins: Sequence[Protein], pair: Pair) -> str:
+def _text(proteins: Sequence[Protein], pair: Pair) -> str:
     """The alignment in numbered blocks, under a summary."""
     lines = [f"{label}: {protein.header}" for label, protein in zip("AB", proteins, strict=True)]
     if not (width := len(pair.rows[0])):
@@ -88,3 +78,24 @@ def format_text(proteins: Sequence[Protein], pair: Pair) -> str:
             lines.append("P".ljust(len(indent)) + confidence_marks(pair.confidence[start:stop]))
         lines.append("")
     return "\n".join(lines) + "\n"
+
+
+def format_heading(format: str, provenance: Mapping[str, str], mode: str) -> str:
+    """What comes before the first pair."""
+    title = f"# {describe(provenance)}, mode {mode}\n\n"
+    return {"text": title, "tsv": format_row(_TABLE_COLUMNS)}.get(format, "")
+
+
+def format_pair(
+    format: str, proteins: Sequence[Protein], pair: Pair, provenance: Mapping[str, str]
+) -> str:
+    """One pair as "text", as "tsv", or by one of the alignment writers."""
+    if format == "text":
+        return _text(proteins, pair)
+    if format == "tsv":
+        return format_row(_table_row(proteins, pair, provenance))
+    if not pair.rows[0]:
+        names = (protein.id for protein in proteins)
+        logging.getLogger(__name__).info("%s and %s have no local alignment.", *names)
+        return ""
+    return WRITERS[format](_as_rows(proteins, pair), provenance)

@@ -12,7 +12,7 @@ from Bio.SeqRecord import SeqRecord
 from escore_plugins.errors import InputError
 from escore_plugins.files import PathLike
 from escore_plugins.formats.text import TextSource, skip_blank_lines
-from escore_plugins.residues import Residues, check_residues
+from escore_plugins.residues import MAX_RESIDUES, Residues, check_residues
 
 # Each format's name in Biopython, and how its files begin.
 _FORMATS = {
@@ -21,6 +21,8 @@ _FORMATS = {
     "uniprot": ("swiss", "ID "),
     "uniprot-xml": ("uniprot-xml", "<"),
 }
+# Room for any gaps and layout. Without it, a chromosome would be read whole before its refusal.
+_MOST_CHARACTERS = 50 * MAX_RESIDUES
 _LAYOUT = re.compile(r"[\s0-9\u200b]+")
 
 
@@ -37,21 +39,29 @@ class Protein(NamedTuple):
     @property
     def header(self) -> str:
         """The id and the description, as on a FASTA header line."""
-        description = self.record.description
-        return (
-            description
-            if description.split()[:1] == [self.id]
-            else f"{self.id} {description}".strip()
-        )
+        text = self.record.description
+        return text if text.split()[:1] == [self.id] else f"{self.id} {text}".strip()
 
 
-def fasta_entries(text: TextIO) -> Iterator[tuple[str, str]]:
+def _fasta_lines(text: TextIO, source: str) -> Iterator[str]:
+    header, size = "", 0
+    for raw in iter(lambda: text.readline(_MOST_CHARACTERS + 1), ""):
+        # Joining files leaves byte-order marks in the middle.
+        line = raw.lstrip("\ufeff").lstrip()
+        if line.startswith(">"):
+            header, size = line[1:80], 0
+        if (size := size + len(raw)) > _MOST_CHARACTERS:
+            raise InputError(
+                f"{source}: record {''.join(header.split()[:1])} has over {_MOST_CHARACTERS:,} "
+                f"characters, and a protein may have {MAX_RESIDUES:,} residues."
+            )
+        if line and not line.startswith(";"):
+            yield line
+
+
+def fasta_entries(text: TextIO, source: str) -> Iterator[tuple[str, str]]:
     """Each header, and its letters without the spaces and numbers that lay them out."""
-    # Joining files leaves byte-order marks in the middle.
-    lines = (line.lstrip("\ufeff").lstrip() for line in text)
-    for header, letters in SimpleFastaParser(
-        line for line in lines if line and not line.startswith(";")
-    ):
+    for header, letters in SimpleFastaParser(_fasta_lines(text, source)):
         yield header.strip(), _LAYOUT.sub("", letters)
 
 
@@ -132,14 +142,13 @@ class SequenceFile:
                 return format
         raise InputError(
             f"{self.name} is not FASTA, GenPept or UniProt: it begins {line[:30]!r}, where FASTA "
-            "has "
-            "a '>' and a name; fix that, or give --input-format."
+            "has a '>' and a name; fix that, or give --input-format."
         )
 
     def _records(self) -> Iterator[SeqRecord]:
         with self._source.open(f"in the {self._format} format") as text:
             if self._format == "fasta":
-                for number, (header, letters) in enumerate(fasta_entries(text), 1):
+                for number, (header, letters) in enumerate(fasta_entries(text, self.name), 1):
                     name = header_id(header, self.name, number)
                     if not letters.isascii():
                         check_residues(letters, f"{self.name}: record {name}", tidy=True)

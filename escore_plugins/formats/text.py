@@ -4,13 +4,13 @@ import contextlib
 import io
 import os
 import shutil
-import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+import click
 from xopen import xopen
 
 from escore_plugins.errors import EScoreError, InputError
@@ -28,12 +28,7 @@ class TextSource:
         if path == STANDARD_STREAM or not self._path.is_file():
             handle, copy_name = tempfile.mkstemp(prefix="escore-")
             weakref.finalize(self, os.unlink, copy_name)
-            with (
-                open(handle, "wb") as copy,
-                contextlib.nullcontext(sys.stdin.buffer)
-                if path == STANDARD_STREAM
-                else open(path, "rb") as pipe,
-            ):
+            with open(handle, "wb") as copy, click.open_file(os.fspath(path), "rb") as pipe:
                 shutil.copyfileobj(pipe, copy)
             self._path = Path(copy_name)
 

@@ -19,11 +19,8 @@ def newick_tree(ids: Sequence[str], distances: Floats) -> str:
             node.length = round(float(node.length), 6)
         text = tree.write(io.StringIO()).getvalue()
     else:
-        text = (
-            "("
-            + ",".join(f"@{number}:{distances[0, -1] / 2:.6g}" for number in range(len(ids)))
-            + ");\n"
-        )
+        tips = (f"@{number}:{distances[0, -1] / 2:.6g}" for number in range(len(ids)))
+        text = f"({','.join(tips)});\n"
     return re.sub(r"@(\d+)", lambda found: _label(ids[int(found[1])]), text)
 
 

@@ -86,7 +86,7 @@ class DiskCache:
         np.save(payload, array)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with whole_file(path) as draft, draft.open("wb") as file:
+            with whole_file(path) as file:
                 file.writelines([self._checksum(path, payload.getbuffer()), payload.getbuffer()])
         except OSError as error:
             self._writable = False

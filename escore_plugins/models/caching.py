@@ -28,9 +28,8 @@ class CachingModel(Model):
         """How many residues to work on at a time."""
         return 16_384
 
-    @property
-    def _spare_layers(self) -> tuple[int, ...]:
-        """The layers to keep whenever the model runs, asked for or not."""
+    def _spare_layers(self, residues: int) -> tuple[int, ...]:
+        """The layers to keep, asked for or not, when the model runs on this many residues."""
         return self.usual_layers
 
     @abc.abstractmethod
@@ -78,8 +77,9 @@ class CachingModel(Model):
                     (key for key in missing if key not in found), key=lambda key: len(unique[key])
                 )
                 if new:
-                    layers = sorted({*readout.layers, *self._spare_layers})
-                    computed = self._compute([unique[key] for key in new], layers)
+                    sequences = [unique[key] for key in new]
+                    spare = self._spare_layers(sum(map(len, sequences)))
+                    computed = self._compute(sequences, sorted({*readout.layers, *spare}))
                     found |= parallel_stream(from_new, zip(new, computed, strict=True))
         return [found[key] for key in keys]
 

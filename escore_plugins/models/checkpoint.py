@@ -43,6 +43,15 @@ def read_pickled(path: Path) -> dict[str, Any]:
     return content
 
 
+def _usual_name(name: str) -> str:
+    """Some versions of transformers save a norm's weight and bias under TensorFlow's names."""
+    return (
+        name.removeprefix("esm.")
+        .replace("Norm.gamma", "Norm.weight")
+        .replace("Norm.beta", "Norm.bias")
+    )
+
+
 def read_tensors(folder: Path) -> dict[str, Tensor]:
     """The tensors, mapped from disk, under the names that they have in a bare encoder."""
     tensors: dict[str, Tensor] = {}
@@ -51,7 +60,7 @@ def read_tensors(folder: Path) -> dict[str, Tensor]:
             tensors |= load_file(path)
         else:
             tensors |= read_pickled(path)
-    return {name.removeprefix("esm."): tensor for name, tensor in tensors.items()}
+    return {_usual_name(name): tensor for name, tensor in tensors.items()}
 
 
 def fingerprint(tensors: Mapping[str, Tensor], files: Iterable[Path] = ()) -> str:

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from escore_plugins.core.threads import thread_count
-from escore_plugins.errors import ModelError
+from escore_plugins.errors import ModelError, is_out_of_memory
 from escore_plugins.models.model import in_groups
 from escore_plugins.models.states import LAST, States
 
@@ -43,14 +43,6 @@ def batch_residues(device: torch.device) -> int:
     return {"cuda": 32_768, "mps": 8_192}.get(device.type, on_cpu)
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    """torch has a class for this on CUDA only."""
-    phrases = ("out of memory", "allocate memory")
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
-        phrase in str(error) for phrase in phrases
-    )
-
-
 def _forward_in_parts(
     encoder: Encoder, sequences: list[str], layers: Sequence[int]
 ) -> Iterator[Batch]:
@@ -65,7 +57,7 @@ def _forward_in_parts(
     # Out here the failed call's tensors have been freed.
     if len(sequences) == 1:
         raise ModelError(
-            "The model ran out of memory on one sequence; use a smaller model, such as esm2-35m."
+            "The model ran out of memory on one sequence; allow more, or use a smaller model."
         )
     yield from _forward_in_parts(encoder, sequences[: len(sequences) // 2], layers)
     yield from _forward_in_parts(encoder, sequences[len(sequences) // 2 :], layers)

@@ -18,6 +18,7 @@ from escore_plugins.files import PathLike, whole_file
 from escore_plugins.models.model import Model
 
 FORMAT_VERSION = 1
+KINDS = ("scoring", "conservation", "search")
 _SHIPPED = Path(__file__).parents[1] / "weights"
 
 
@@ -48,21 +49,21 @@ class Fitted:
     def save(self, path: PathLike) -> None:
         record = json.dumps({"format_version": FORMAT_VERSION, **self.record})
         arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
-        with whole_file(path) as draft:
-            draft.write_bytes(safetensors.numpy.save(arrays, {"escore": record}))
+        with whole_file(path) as file:
+            file.write(safetensors.numpy.save(arrays, {"escore": record}))
 
     def check_belongs_to(self, model: Model, name: str) -> None:
         """Refuse any model but the one that this was fitted to."""
         if self.record["fingerprint"] != model.fingerprint:
             raise InputError(
                 f"{name} was fitted to {self.record['model']}, and the vectors of {model.name} "
-                "are not known "
-                f"to come from those weights; fit one with `escore train {self.record['kind']}`."
+                "are not known to come from those weights; fit one with "
+                f"`escore train {self.record['kind']}`."
             )
 
 
 def new_record(kind: str, model: Model, **fields: Any) -> dict[str, Any]:
-    """The record of something newly fitted to `model`; `kind` is "scoring" or "conservation"."""
+    """The record of something newly fitted to `model`."""
     return {"kind": kind, **model.provenance(), "fingerprint": model.fingerprint, **fields}
 
 

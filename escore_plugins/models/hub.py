@@ -1,5 +1,6 @@
 """Finding a checkpoint's files: in a folder, in the hub's cache, or by downloading them."""
 
+import errno
 import json
 import logging
 from collections.abc import Collection
@@ -8,6 +9,7 @@ from pathlib import Path
 from escore_plugins.errors import ModelError
 
 _FAIR_ESM_URL = "https://dl.fbaipublicfiles.com/fair-esm/models"
+_CANNOT_WRITE = (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
 # In order of preference. A repository often holds the same weights in several forms.
 _WEIGHTS = (
     "model.safetensors",
@@ -101,6 +103,12 @@ def download(source: str, into: Path | None = None) -> Path:
     except ModelError:
         raise
     except Exception as error:  # The hub's errors and its HTTP client's share no other base.
+        if isinstance(error, OSError) and error.errno in _CANNOT_WRITE:
+            raise ModelError(
+                f"Could not save {source} ({error.strerror}); set HF_HOME to a writable folder "
+                "with room, or run "
+                "`escore models --download NAME --to FOLDER` and give that folder as the model."
+            ) from error
         reason = getattr(error, "strerror", None) or type(error).__name__
         raise ModelError(
             f"Could not download {source} ({reason}); check the name and the network, or run "

@@ -63,17 +63,13 @@ class PaddedEncoder:
             for each in sequences
         ]
         width = max(map(len, rows))
-        tokens, mask = (
-            torch.full((len(rows), width), self._padding),
-            torch.zeros(len(rows), width, dtype=torch.long),
-        )
+        tokens = torch.full((len(rows), width), self._padding)
+        mask = torch.zeros_like(tokens)
         residues = []
         for number, (row, sequence) in enumerate(zip(rows, sequences, strict=True)):
             start = width - len(row) if family.pads_left else 0
-            tokens[number, start : start + len(row)], mask[number, start : start + len(row)] = (
-                torch.tensor(row),
-                1,
-            )
+            tokens[number, start : start + len(row)] = torch.tensor(row)
+            mask[number, start : start + len(row)] = 1
             first = number * width + start + len(family.before)
             residues.append(slice(first, first + len(sequence)))
         with (

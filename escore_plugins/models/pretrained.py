@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from escore_plugins.errors import EScoreError, InputError, ModelError
+from escore_plugins.errors import EScoreError, InputError, ModelError, is_out_of_memory
 from escore_plugins.models import hub, registry, windows
 from escore_plugins.models.cache import DiskCache, Key
 from escore_plugins.models.caching import CachingModel
@@ -68,15 +68,13 @@ class PretrainedModel(CachingModel):
         # A GPU idles at the end of each group.
         return (8 if self.device.type == "cuda" else 4) * batch_residues(self.device)
 
-    @property
-    def _spare_layers(self) -> tuple[int, ...]:
-        # A GPU runs the model again about as fast as it hands layers over.
-        return (LAST,) if self.device.type == "cuda" and not self._disk else self.usual_layers
+    def _spare_layers(self, residues: int) -> tuple[int, ...]:
+        # Copying them would slow a GPU's long run, and the memory cache would soon drop them.
+        is_long = self.device.type == "cuda" and residues >= self.group_residues // 8
+        return (LAST,) if is_long and not self._disk else self.usual_layers
 
     @contextlib.contextmanager
     def _loading(self) -> Iterator[None]:
-        from escore_plugins.models.encoder import is_out_of_memory
-
         try:
             yield
         except EScoreError:
@@ -84,7 +82,7 @@ class PretrainedModel(CachingModel):
         except Exception as error:  # Each library has its own errors for a damaged file.
             if is_out_of_memory(error):
                 raise ModelError(
-                    f"{self.name} does not fit in memory; use a smaller model, such as esm2-35m."
+                    f"{self.name} does not fit in memory; allow more, or use a smaller model."
                 ) from error
             raise ModelError(
                 f"{self._location} is damaged, or is not a checkpoint that can be read safely "

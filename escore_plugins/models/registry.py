@@ -1,5 +1,6 @@
 """The one table of models."""
 
+import functools
 import logging
 from dataclasses import dataclass
 
@@ -51,45 +52,26 @@ class KnownModel:
     licence: str
     #: Recorded for the models that have been run and checked on their real weights.
     fingerprint: str | None = None
-    #: The inner layers that its shipped scoring and head read.
+    #: The inner layers that its shipped head reads.
     inner_layers: tuple[int, ...] = ()
+
+
+def _esm2(
+    size: str, depth: int, fingerprint: str | None = None, inner_layers: tuple[int, ...] = ()
+) -> KnownModel:
+    source = f"facebook/esm2_t{depth}_{size}_UR50D"
+    return KnownModel(f"esm2-{size.lower()}", source, ESM, size, "MIT", fingerprint, inner_layers)
 
 
 MODELS = {
     row.name: row
     for row in (
-        KnownModel(
-            "esm2-8m", "facebook/esm2_t6_8M_UR50D", ESM, "8M", "MIT", "8770bd25e3b5c488", (-4, -2)
-        ),
-        KnownModel(
-            "esm2-35m",
-            "facebook/esm2_t12_35M_UR50D",
-            ESM,
-            "35M",
-            "MIT",
-            "72ec9562ecc74c49",
-            (-7, -4),
-        ),
-        KnownModel(
-            "esm2-150m",
-            "facebook/esm2_t30_150M_UR50D",
-            ESM,
-            "150M",
-            "MIT",
-            "46f349bd09b46f90",
-            (-13, -6),
-        ),
-        KnownModel(
-            "esm2-650m",
-            "facebook/esm2_t33_650M_UR50D",
-            ESM,
-            "650M",
-            "MIT",
-            "854af43738dc9299",
-            (-12, -5),
-        ),
-        KnownModel("esm2-3b", "facebook/esm2_t36_3B_UR50D", ESM, "3B", "MIT"),
-        KnownModel("esm2-15b", "facebook/esm2_t48_15B_UR50D", ESM, "15B", "MIT"),
+        _esm2("8M", 6, "8770bd25e3b5c488", (-4, -2)),
+        _esm2("35M", 12, "72ec9562ecc74c49", (-7, -4)),
+        _esm2("150M", 30, "46f349bd09b46f90", (-13, -6)),
+        _esm2("650M", 33, "854af43738dc9299", (-12, -5)),
+        _esm2("3B", 36),
+        _esm2("15B", 48),
         KnownModel("esm1b", "facebook/esm1b_t33_650M_UR50S", ESM, "650M", "MIT"),
         KnownModel("esm1-43m", "esm1_t6_43M_UR50S", ESM1, "43M", "MIT"),
         KnownModel("esm1-85m", "esm1_t12_85M_UR50S", ESM1, "85M", "MIT"),
@@ -123,6 +105,7 @@ def find_by_name(name: str) -> KnownModel | None:
     )
 
 
+@functools.cache
 def find_by_fingerprint(fingerprint: str | None) -> KnownModel | None:
     """The model with these weights."""
     return next(

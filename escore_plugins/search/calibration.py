@@ -1,16 +1,20 @@
-"""What a search needs beyond a scoring: pooled vectors for the prefilter, and a null model."""
+"""What is fitted for a search: vectors of its own, a prefilter, and a null model."""
 
 import math
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from escore_plugins.alignment.many import score_one_against
 from escore_plugins.alignment.method import Method
 from escore_plugins.alignment.scoring import Scoring, unit_rows
+from escore_plugins.core import product
 from escore_plugins.core.arrays import Floats
+from escore_plugins.core.gaps import Gap
 from escore_plugins.errors import InputError
 from escore_plugins.files import PathLike
 from escore_plugins.models import Model, fitted
@@ -25,94 +29,117 @@ _LENGTH_EXPONENT = 0.15
 
 def window_means(vectors: Floats) -> Floats:
     """The mean of the whole sequence and, unless it is short, of each overlapping window."""
-    sums = np.concatenate(
-        [np.zeros((1, vectors.shape[1])), vectors.cumsum(axis=0, dtype=np.float64)]
-    )
     length = len(vectors)
     count = math.ceil((length - _WINDOW) / _STRIDE) + 1 if length > _WINDOW + _STRIDE // 2 else 0
     starts = np.linspace(0, length - _WINDOW, count).astype(int)
-    return np.concatenate([sums[-1:] / length, (sums[starts + _WINDOW] - sums[starts]) / _WINDOW])
+    parts = vectors, *(vectors[start : start + _WINDOW] for start in starts)
+    return np.array([part.mean(axis=0) for part in parts])
 
 
-def strength(score: Floats | float, cells: Floats | float) -> Floats:
-    """What hits are ranked by: a local score, allowing for the lengths."""
-    values: Floats = score / np.power(cells, _LENGTH_EXPONENT)
-    return values
+def centred(vectors: Floats) -> Floats:
+    """Each vector, less the mean of the window around it.
 
-
-def discounted(forwards: Floats, backwards: Floats, usual: float) -> Floats:
-    """A strength, less what the reversed query gets above the `usual` for unrelated domains.
-
-    Repeats and low complexity score as well backwards as forwards, and true relatives do not.
+    What a whole stretch shares, such as being helical, would add up along any path.
     """
-    values: Floats = np.maximum(forwards - np.maximum(backwards - usual, 0), 0)
+    sums = np.pad(vectors, ((1, 0), (0, 0))).cumsum(axis=0, dtype=np.float64)
+    places = np.arange(len(vectors))
+    starts, stops = np.clip([places - _WINDOW // 2, places + _WINDOW // 2 + 1], 0, len(vectors))
+    means: Floats = (sums[stops] - sums[starts]) / (stops - starts)[:, None]
+    return vectors - means.astype(np.float32)
+
+
+def per_length(scores: Floats, cells: Floats) -> Floats:
+    """Local scores, allowing for the lengths."""
+    values: Floats = scores / np.power(cells, _LENGTH_EXPONENT)
     return values
 
 
 class Prepared(NamedTuple):
-    """A sequence's unit vectors: one for each residue, and one for each window."""
+    """A sequence's vectors: one for each residue, and one for each window."""
 
     residues: Floats
     windows: Floats
 
+    @classmethod
+    def split(cls, rows: Floats, length: int) -> "Prepared":
+        """From what a readout gave for a sequence of this length."""
+        return cls(rows[:length], rows[length:])
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The readout for searching. Its rows are the scoring's vectors, then the windows'."""
+    """The readout for searching. Its rows are the residues' vectors, then the windows'."""
 
-    scoring: Scoring
     fit: Fitted
-
-    @property
-    def layers(self) -> tuple[int, ...]:
-        return tuple(sorted({*self.scoring.layers, LAST}))
+    layers: tuple[int, ...] = (LAST,)
 
     @property
     def key(self) -> str:
-        return f"{KIND} {self.fit.digest} {self.scoring.key}"
+        return f"{KIND} {self.fit.digest}"
 
-    @property
+    @cached_property
     def method(self) -> Method:
-        opening, extension = self.fit.record["gap"]
-        return Method.for_mode(self.scoring, "local", opening, extension, self.fit.record["shift"])
+        gap = Gap(*self.fit.record["gap"])
+        return Method.for_mode(Scoring(KIND, gap, gap, self.fit.record["shift"]), "local")
+
+    @cached_property
+    def _residue_map(self) -> Floats:
+        return product.pack(self.fit.arrays["residue_weight"])
 
     def read(self, states: States) -> Floats:
-        residues = self.scoring.read(states)
-        windows = unit_rows(self.fit.affine(window_means(states[LAST])))
-        return np.concatenate([residues, windows.reshape(-1, residues.shape[1])])
+        windows = self.fit.affine(window_means(states[LAST]))
+        residues = product.multiply(states[LAST], self._residue_map)[:, : windows.shape[1]]
+        residues = centred(residues)
+        # Short vectors stay short: they come from stretches that the model makes nothing of.
+        residues /= np.maximum(np.linalg.norm(residues, axis=1, keepdims=True), 1)
+        return np.concatenate([residues, unit_rows(windows)])
 
-    def split(self, rows: Floats, length: int) -> Prepared:
-        """The two parts of what `read` gave for a sequence."""
-        return Prepared(rows[:length], rows[length:].reshape(-1, len(self.fit.arrays["bias"])))
+    def likeness(self, similarity: Floats, window_pairs: Floats) -> Floats:
+        """The best cosine of two windows, allowing for how many were tried.
 
-    def passes(self, similarity: Floats, window_pairs: Floats) -> Floats:
-        """Whether the best pair of windows is alike enough to be worth aligning."""
+        A pair is worth aligning if this is positive.
+        """
         threshold, slope = self.fit.record["prefilter"]
-        passed: Floats = similarity > threshold + slope * np.log(window_pairs)
-        return passed
+        values: Floats = similarity - threshold - slope * np.log(window_pairs)
+        return values
 
-    def log_p(self, strengths: Floats) -> Floats:
-        """The log of the chance that a protein of another fold reaches each strength.
+    def backwards(self, query: Floats, targets: list[Floats]) -> Floats:
+        """`per_length` of the reversed query against each target."""
+        cells = len(query) * np.array([len(each) for each in targets], float)
+        return per_length(score_one_against(self.method, query[::-1], targets), cells)
 
-        It is measured as far as the calibration's pairs go, and falls exponentially beyond.
+    def strength(self, forwards: Floats, likeness: Floats, backwards: Floats | float = 0) -> Floats:
+        """What hits are ranked by. `likeness` gives back what centring took from the scores.
+
+        What the reversed query gets above the usual for unrelated domains is taken off: repeats
+        and low complexity score as well backwards as forwards, and true relatives do not.
+        """
+        excess = np.maximum(backwards - self.fit.record["usual_reversed"], 0)
+        values: Floats = np.maximum(forwards - excess, 0) * np.exp(likeness)
+        return values
+
+    def surprise(self, strengths: Floats) -> Floats:
+        """Minus the log of the chance that a protein of another fold reaches each strength.
+
+        It is measured as far as the calibration's pairs go, and rises linearly beyond.
         """
         knots, logs = np.array(self.fit.record["null"])
         beyond = np.maximum(strengths - knots[-1], 0) * self.fit.record["tail_rate"]
-        values: Floats = np.interp(strengths, knots, logs) - beyond
+        values: Floats = beyond - np.interp(strengths, knots, logs)
         return values
 
 
-def resolve_calibration(
-    path: PathLike | None, model: Model, scoring: Scoring
-) -> Calibration | None:
-    """The file at `path`, or else what ships for this model and scoring, if anything does."""
+def resolve_calibration(path: PathLike | None, model: Model) -> Calibration | None:
+    """The file at `path`, or else what ships for this model, if anything does."""
     if path is None:
         fit = fitted.shipped(model, KIND)
-        return Calibration(scoring, fit) if fit and fit.record["scoring"] == scoring.key else None
+        return Calibration(fit) if fit else None
     if not os.path.isfile(path):
         raise InputError(f"The calibration {path} is not a file.")
     fit = fitted.read_fitted(path, KIND)
     fit.check_belongs_to(model, Path(path).name)
-    if fit.record["scoring"] != scoring.key:
-        raise InputError(f"{path} was fitted with another scoring than {scoring.name}.")
-    return Calibration(scoring, fit)
+    if "residue_weight" not in fit.arrays:
+        raise InputError(
+            f"{path} lacks its residues' map; make it again with `escore train search`."
+        )
+    return Calibration(fit)

@@ -1,53 +1,44 @@
 """Searching: a prefilter on pooled vectors, then local alignment, in one pass over the targets."""
 
-import heapq
+import dataclasses
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from escore_plugins.alignment.many import score_one_against, score_table
 from escore_plugins.alignment.method import Method
 from escore_plugins.alignment.pair import align_pair
-from escore_plugins.alignment.scoring import Scoring
-from escore_plugins.core import product
+from escore_plugins.alignment.scoring import ScoringLike, resolve_scoring
 from escore_plugins.core.affine import check_traceable
 from escore_plugins.core.arrays import Floats, Integers
-from escore_plugins.core.threads import parallel_stream
+from escore_plugins.core.threads import parallel_map, parallel_stream
 from escore_plugins.errors import InputError
+from escore_plugins.files import PathLike
 from escore_plugins.models import Model
 from escore_plugins.models.model import in_groups
 from escore_plugins.residues import Residues
-from escore_plugins.search.calibration import Calibration, Prepared, discounted, strength
+from escore_plugins.search.calibration import Calibration, Prepared, per_length, resolve_calibration
+from escore_plugins.search.hits import BestHits, Hit
+from escore_plugins.search.prefilter import WindowIndex
 
 MAX_HITS = 500
 EVALUE = 1.0
 
-_BLOCK_RESIDUES = 1 << 18
-_QUERIES_A_TASK = 8
+_BLOCK_RESIDUES = 1 << 17
+_QUERIES_A_TABLE, _QUERIES_A_TASK = 512, 8
+
+_Entry = tuple[Residues, Prepared]
 
 
-class Hit(NamedTuple):
-    """BLAST's twelve tabular columns, with positions from 1.
+class _Scored(NamedTuple):
+    """Some targets, by their indices in a block, against one query."""
 
-    With no calibration, `evalue` is NaN and `bitscore` is the alignment's own score.
-    """
-
-    qseqid: str
-    sseqid: str
-    pident: float
-    length: int
-    mismatch: int
-    gapopen: int
-    qstart: int
-    qend: int
-    sstart: int
-    send: int
-    evalue: float
-    bitscore: float
+    chosen: Integers
+    scores: Floats
+    likeness: Floats
 
 
 class Targets(NamedTuple):
@@ -59,33 +50,31 @@ class Targets(NamedTuple):
     longest: int
 
 
-def best_window_similarity(
-    queries: Sequence[Prepared], targets: Sequence[Prepared], panels: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """For each query and target, the best cosine of two windows, and how many pairs there are."""
-    counts = [np.array([len(each.windows) for each in side]) for side in (queries, targets)]
-    panels = (
-        product.pack(np.concatenate([each.windows for each in targets]))
-        if panels is None
-        else panels
-    )
-    cosines = product.multiply(np.concatenate([each.windows for each in queries]), panels)[
-        :, : counts[1].sum()
-    ]
-    for axis, count in enumerate(counts):
-        cosines = np.maximum.reduceat(cosines, count.cumsum() - count, axis)
-    return cosines, np.outer(*counts)
-
-
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Search:
     """The settings of a search. With no calibration there is no prefilter and no E-value."""
 
-    scoring: Scoring
+    method: Method
     calibration: Calibration | None
     evalue: float | None = None
     max_hits: int = MAX_HITS
     exhaustive: bool = False
+
+    @classmethod
+    def resolve(
+        cls,
+        model: Model,
+        scoring: ScoringLike = None,
+        calibration: PathLike | None = None,
+        **more: Any,
+    ) -> Self:
+        """A calibrated search, unless the model has none or another scoring is asked for."""
+        if scoring in (None, "tuned"):
+            if found := resolve_calibration(calibration, model):
+                return cls(found.method, found, **more)
+        elif calibration:
+            raise InputError("A calibration has a scoring of its own; leave the scoring unset.")
+        return cls(Method.for_mode(resolve_scoring(scoring, model), "local"), None, **more)
 
     def __post_init__(self) -> None:
         if self.evalue is not None and not self.calibration:
@@ -96,111 +85,88 @@ class Search:
         if self.max_hits < 1 or not (self.evalue is None or self.evalue >= 0):
             raise InputError("The number of hits must be 1 or more, and the E-value 0 or more.")
 
-    @property
-    def method(self) -> Method:
-        return (
-            self.calibration.method if self.calibration else Method.for_mode(self.scoring, "local")
-        )
-
-    def prepare(
-        self, model: Model, sequences: Iterable[Residues], total: int | None = None
-    ) -> Iterator[tuple[Residues, Prepared]]:
+    def _prepare(self, model: Model, sequences: Iterable[Residues], total: int) -> Iterator[_Entry]:
         ours, theirs = itertools.tee(each.without_stop() for each in sequences)
-        for sequence, rows in zip(
-            ours, model.stream(theirs, self.calibration or self.scoring, total), strict=True
-        ):
-            yield (
-                sequence,
-                self.calibration.split(rows, len(sequence))
-                if self.calibration
-                else Prepared(rows, rows[:0]),
-            )
+        stream = model.stream(theirs, self.calibration or self.method.scoring, total)
+        for sequence, rows in zip(ours, stream, strict=True):
+            yield sequence, Prepared.split(rows, len(sequence))
 
-    def _scores(
-        self, queries: Sequence[Prepared], targets: Sequence[Prepared]
-    ) -> Iterator[tuple[Integers, Floats]]:
-        """For each query, the targets that were aligned with it, and their scores."""
-        method, calibration = self.method, self.calibration
-        if self.exhaustive or not calibration:
-            for start in range(0, len(queries), 512):
-                table = score_table(
-                    method,
-                    [each.residues for each in queries[start : start + 512]],
-                    [each.residues for each in targets],
-                )
-                yield from ((np.arange(len(targets)), row) for row in table)
-            return
-        panels = product.pack(np.concatenate([each.windows for each in targets]))
+    def _likenesses(self, queries: list[Prepared], targets: list[Prepared]) -> Iterator[Floats]:
+        if not (calibration := self.calibration):
+            return itertools.repeat(np.zeros(len(targets)), len(queries))
+        index = WindowIndex([each.windows for each in targets])
 
-        def run(start: int) -> list[tuple[Integers, Floats]]:
-            some = queries[start : start + _QUERIES_A_TASK]
-            chosen = map(
-                np.flatnonzero, calibration.passes(*best_window_similarity(some, targets, panels))
-            )
-            return [
-                (
-                    indices,
-                    score_one_against(
-                        method, query.residues, [targets[i].residues for i in indices.tolist()]
-                    ),
-                )
-                for query, indices in zip(some, chosen, strict=True)
-            ]
+        def of_some(start: int) -> Floats:
+            windows = [each.windows for each in queries[start : start + _QUERIES_A_TASK]]
+            return calibration.likeness(*index.best(windows))
 
-        yield from itertools.chain.from_iterable(
-            parallel_stream(run, range(0, len(queries), _QUERIES_A_TASK))
-        )
+        blocks = parallel_stream(of_some, range(0, len(queries), _QUERIES_A_TASK))
+        return itertools.chain.from_iterable(blocks)
 
-    def _ranks(
-        self, query: Floats, targets: Sequence[Floats], scores: Floats, number: int, floor: float
-    ) -> Floats:
-        """Minus the log of each hit's chance, or uncalibrated its score; -inf if it fails."""
-        if not self.calibration:
-            return np.where(scores > floor, scores, -np.inf)
-        most = EVALUE if self.evalue is None else self.evalue
-        floor = max(floor, math.log(number / most) if most else math.inf)
+    def _scored(self, queries: list[Prepared], targets: list[Prepared]) -> Iterator[_Scored]:
+        """For each query, the targets that are aligned with it."""
+        ours, theirs = ([each.residues for each in side] for side in (queries, targets))
+        likenesses = self._likenesses(queries, targets)
+
+        def likely(job: tuple[Floats, Floats]) -> _Scored:
+            query, likeness = job
+            chosen = np.flatnonzero(likeness > 0)
+            scores = score_one_against(self.method, query, [theirs[i] for i in chosen.tolist()])
+            return _Scored(chosen, scores, likeness[chosen])
+
+        if self.calibration and not self.exhaustive:
+            return parallel_stream(likely, zip(ours, likenesses, strict=True))
+        starts = range(0, len(ours), _QUERIES_A_TABLE)
+        tables = (score_table(self.method, ours[i : i + _QUERIES_A_TABLE], theirs) for i in starts)
+        rows = itertools.chain.from_iterable(tables)
+        return map(_Scored, itertools.repeat(np.arange(len(theirs))), rows, likenesses)
+
+    def _ranks(self, query: Floats, targets: list[Floats], scored: _Scored, floor: float) -> Floats:
+        """Each hit's surprise, or uncalibrated its score. Those under `floor` may be too high."""
+        if not (calibration := self.calibration):
+            return scored.scores
         cells = len(query) * np.array([len(each) for each in targets], float)
-        forwards = strength(scores, cells)
+        forwards, backwards = per_length(scored.scores, cells), np.zeros(len(targets))
         # The reversed score can only lower a rank, so few need it.
-        hopeful = np.flatnonzero((-self.calibration.log_p(forwards) >= floor) & (scores > 0))
-        backwards = score_one_against(
-            self.method, query[::-1], [targets[i] for i in hopeful.tolist()]
+        hopeful = calibration.surprise(calibration.strength(forwards, scored.likeness)) > floor
+        backwards[hopeful] = calibration.backwards(
+            query, list(itertools.compress(targets, hopeful))
         )
-        usual = self.calibration.fit.record["usual_reversed"]
-        ranks = np.full(len(targets), -np.inf)
-        ranks[hopeful] = -self.calibration.log_p(
-            discounted(forwards[hopeful], strength(backwards, cells[hopeful]), usual)
-        )
-        return np.where(ranks >= floor, ranks, -np.inf)
+        return calibration.surprise(calibration.strength(forwards, scored.likeness, backwards))
 
-    def _hit(
-        self,
-        query: tuple[Residues, Prepared],
-        target: tuple[Residues, Prepared],
-        rank: float,
-        number: int,
-    ) -> Hit:
+    def _hit(self, query: _Entry, target: _Entry, rank: float, number: int) -> Hit:
         (first, u), (second, v) = query, target
         pair = align_pair(self.method, (first.letters, second.letters), u.residues, v.residues)
-        columns, same = len(pair.rows[0]), len(pair.identical)
         evalue, bits = math.nan, rank
         if self.calibration:
-            evalue, bits = (
-                number * math.exp(-rank),
-                (rank + math.log(len(first) * len(second))) / math.log(2),
-            )
-        return Hit(
-            str(first.id),
-            str(second.id),
-            100 * same / columns,
-            columns,
-            len(pair.paired) - same,
-            pair.gap_openings,
-            *pair.spans[0],
-            *pair.spans[1],
-            evalue,
-            bits,
-        )
+            evalue = number * math.exp(-rank)
+            bits = rank / math.log(2) + math.log2(len(first) * len(second))
+        return Hit.of(str(first.id), str(second.id), pair, evalue, bits)
+
+    def _scan(
+        self,
+        queries: list[_Entry],
+        best: list[BestHits],
+        block: list[_Entry],
+        start: int,
+        number: int,
+    ) -> None:
+        """Add to each query's `best` from a block that begins at target `start` of `number`."""
+        most = max(EVALUE if self.evalue is None else self.evalue, math.ulp(0))
+        least = math.log(number) - math.log(most) if self.calibration else 0.0
+
+        def collect(job: tuple[_Entry, BestHits, _Scored]) -> None:
+            query, hits, scored = job
+            vectors = [block[i][1].residues for i in scored.chosen.tolist()]
+            ranks = self._ranks(query[1].residues, vectors, scored, max(least, hits.floor))
+            for place in np.argsort(-ranks, kind="stable"):
+                rank, target = float(ranks[place]), int(scored.chosen[place])
+                if rank <= max(least, hits.floor):
+                    break
+                hits.add(rank, start + target, self._hit(query, block[target], rank, number))
+
+        results = self._scored([each for _, each in queries], [each for _, each in block])
+        parallel_map(collect, zip(queries, best, results, strict=True))
 
     def run(
         self, query_model: Model, queries: Sequence[Residues], target_model: Model, targets: Targets
@@ -210,44 +176,24 @@ class Search:
             return
         check_traceable(max(map(len, queries)), targets.longest)
         query_model.check(queries)
-        asked = list(self.prepare(query_model, queries, sum(map(len, queries))))
-        kept: list[list[tuple[float, int, Hit]]] = [[] for _ in asked]
-        stream, seen = self.prepare(target_model, targets.sequences, targets.residues), 0
+        asked = list(self._prepare(query_model, queries, sum(map(len, queries))))
+        best, seen = [BestHits(self.max_hits) for _ in asked], 0
+        stream = self._prepare(target_model, targets.sequences, targets.residues)
         for block in in_groups(stream, _BLOCK_RESIDUES, lambda each: len(each[0])):
-
-            def collect(
-                job: tuple[int, tuple[Integers, Floats]],
-                block: list[tuple[Residues, Prepared]] = block,
-                seen: int = seen,
-            ) -> None:
-                index, (chosen, scores) = job
-                hits = kept[index]
-                floor = hits[0][0] if len(hits) == self.max_hits else 0.0
-                ranks = self._ranks(
-                    asked[index][1].residues,
-                    [block[i][1].residues for i in chosen],
-                    scores,
-                    targets.number,
-                    floor,
-                )
-                for best in np.argsort(-ranks, kind="stable")[
-                    : min(self.max_hits, int(np.isfinite(ranks).sum()))
-                ]:
-                    rank, target = float(ranks[best]), int(chosen[best])
-                    entry = (
-                        rank,
-                        -(seen + target),
-                        self._hit(asked[index], block[target], rank, targets.number),
-                    )
-                    (heapq.heappush if len(hits) < self.max_hits else heapq.heappushpop)(
-                        hits, entry
-                    )
-
-            for _ in parallel_stream(
-                collect,
-                enumerate(self._scores([each[1] for each in asked], [each[1] for each in block])),
-            ):
-                pass
+            self._scan(asked, best, block, seen, targets.number)
             seen += len(block)
-        for hits in kept:
-            yield from (hit for _, _, hit in sorted(hits, reverse=True))
+        for hits in best:
+            yield from hits.in_order()
+
+    def among(
+        self, model: Model, queries: Sequence[Residues], targets: Sequence[Residues]
+    ) -> list[Hit]:
+        """`run` on sequences in memory. One with no id is known by its index."""
+        asked, known = (
+            [dataclasses.replace(each, id=each.id or str(index)) for index, each in enumerate(side)]
+            for side in (queries, targets)
+        )
+        model.check(known)
+        lengths = [len(each) for each in known]
+        counted = Targets(known, len(known), sum(lengths), max(lengths, default=0))
+        return list(self.run(model, asked, model, counted))

@@ -1,6 +1,8 @@
 """Conservation on `Protein`s."""
 
 import copy
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from skbio import Protein
 from skbio import Sequence as AnySequence
@@ -14,8 +16,68 @@ from escore_plugins.conservation.predict import (
     is_ours,
 )
 from escore_plugins.conservation.sites import THRESHOLD, check_threshold
+from escore_plugins.core.arrays import Floats
 from escore_plugins.models import ModelLike
-from escore_plugins.skbio.sequences import ProteinLike, prepare
+from escore_plugins.models.cluster import on_cluster
+from escore_plugins.residues import Residues
+from escore_plugins.skbio.sequences import ProteinLike, as_list, prepare
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def _annotated(
+    protein: ProteinLike,
+    residues: Residues,
+    scores: Floats,
+    threshold: float,
+    provenance: dict[str, str],
+) -> Protein:
+    annotated = (
+        copy.deepcopy(protein)
+        if isinstance(protein, AnySequence)
+        else Protein(residues.text.upper())
+    )
+    annotated.metadata[PROGRAM] = provenance
+    annotated.positional_metadata["conservation"] = scores
+    intervals = annotated.interval_metadata
+    earlier = intervals.query(metadata={})
+    intervals.drop([each for each in earlier if is_ours(str(each.metadata.get("inference", "")))])
+    for kind, start, end, score in conserved_features(residues, scores, threshold):
+        intervals.add(
+            [(start, end)],
+            metadata={
+                "type": kind,
+                "source": PROGRAM,
+                "score": round(score, 4),
+                "inference": INFERENCE,
+            },
+        )
+    return annotated
+
+
+def annotate_conservation_many(
+    proteins: Iterable[ProteinLike],
+    model: ModelLike | None = None,
+    head: HeadLike = None,
+    threshold: float = THRESHOLD,
+    *,
+    precision: str = "auto",
+    trust_head: bool = False,
+    allow_nucleotides: bool = False,
+    client: "Client | None" = None,
+) -> Iterator[Protein]:
+    """`annotate_conservation` of each protein: lazily, in batches, and on any Dask `client`."""
+    check_threshold(threshold)
+    proteins = as_list(proteins)
+    source, checked = prepare(proteins, model, precision, allow_nucleotides)
+    source = on_cluster(source, client)
+    fitted = resolve_head(head, source, trust_head)
+    stream = conservation_scores(source, fitted, checked, sum(map(len, checked)))
+    return (
+        _annotated(protein, residues, scores, threshold, source.provenance(head=fitted.name))
+        for protein, residues, scores in zip(proteins, checked, stream, strict=True)
+    )
 
 
 def annotate_conservation(
@@ -33,34 +95,8 @@ def annotate_conservation(
     The scores are in `positional_metadata["conservation"]`, and each conserved "Site" and
     "Region" is in `interval_metadata`. The arguments are those of the Biopython function.
     """
-    check_threshold(threshold)
-    source, (residues,) = prepare([protein], model, precision, allow_nucleotides)
-    fitted = resolve_head(head, source, trust_head)
-    (scores,) = conservation_scores(source, fitted, [residues])
-
-    annotated = (
-        copy.deepcopy(protein)
-        if isinstance(protein, AnySequence)
-        else Protein(residues.text.upper())
+    options: dict[str, Any] = dict(
+        precision=precision, trust_head=trust_head, allow_nucleotides=allow_nucleotides
     )
-    annotated.metadata[PROGRAM] = source.provenance(head=fitted.name)
-    annotated.positional_metadata["conservation"] = scores
-    intervals = annotated.interval_metadata
-    intervals.drop(
-        [
-            each
-            for each in intervals.query(metadata={})
-            if is_ours(str(each.metadata.get("inference", "")))
-        ]
-    )
-    for kind, start, end, score in conserved_features(residues, scores, threshold):
-        intervals.add(
-            [(start, end)],
-            metadata={
-                "type": kind,
-                "source": PROGRAM,
-                "score": round(score, 4),
-                "inference": INFERENCE,
-            },
-        )
+    (annotated,) = annotate_conservation_many([protein], model, head, threshold, **options)
     return annotated

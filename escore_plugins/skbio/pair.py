@@ -105,17 +105,14 @@ def pair_align(
     else:
         optimal = method.align(u, v, atol or 0.0)
         chosen = itertools.islice(optimal, max_paths)
-        score, paths = (
-            optimal.score,
-            [_as_path(_trimmed(each, free) if trim_ends else each) for each in chosen],
-        )
+        score = optimal.score
+        paths = [_as_path(_trimmed(each, free) if trim_ends else each) for each in chosen]
     matrices = None
     if keep_matrices:
         # scikit-bio's matrices charge for the far ends, which it frees only when it picks the stop.
         near_ends = Gaps.uniform(gap, (free[0], False, free[2], False))
-        matrices = affine.tables(method.scores(u, v), near_ends, local)[
-            : 1 if gap.open == gap.extend else 3
-        ]
+        tables = affine.tables(method.scores(u, v), near_ends, local)
+        matrices = tables[:1] if gap.open == gap.extend else tables
     result = PairAlignResult(score, paths, matrices)
     vars(result).update(source.provenance(scoring=resolved.name))
     return result

@@ -1,7 +1,6 @@
-"""What both kinds of training need."""
+"""What the kinds of training share."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor
 
 from escore_plugins.core.arrays import Floats, Integers
 from escore_plugins.core.simd import CPU_FEATURES
+from escore_plugins.evaluation.references import Labelled
 from escore_plugins.models import Model
 from escore_plugins.models.states import Layers
 from escore_plugins.progress import Progress
@@ -18,13 +18,6 @@ from escore_plugins.residues import Residues
 PRODUCT_TYPE = torch.bfloat16 if "avx512bf16" in CPU_FEATURES else torch.float32
 
 _SAMPLED_ROWS = 40_000
-
-
-class Labelled(NamedTuple):
-    """A sequence, with a label or NaN for each residue."""
-
-    sequence: Residues
-    labels: Floats
 
 
 class Features:

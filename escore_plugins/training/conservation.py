@@ -1,5 +1,6 @@
 """Making a conservation head from deep alignments, and the paper's experiments on it."""
 
+import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,11 +15,12 @@ from escore_plugins.conservation import divergence
 from escore_plugins.conservation.head import KIND, Head
 from escore_plugins.core.arrays import Floats
 from escore_plugins.errors import InputError
+from escore_plugins.evaluation.references import Labelled
 from escore_plugins.models import Model
 from escore_plugins.models.fitted import Fitted, new_record
 from escore_plugins.residues import check_residues
-from escore_plugins.training.common import Features, Labelled
-from escore_plugins.training.conservation_network import fit_network
+from escore_plugins.training.common import Features
+from escore_plugins.training.conservation_network import Schedule, fit_network
 
 _HELD_OUT = 0.2
 _STRATA = 10
@@ -88,7 +90,7 @@ class Recipe:
     layers: Sequence[int]
     alpha: float | None
     samples: int
-    steps: int
+    schedule: Schedule
     seed: int
 
 
@@ -104,15 +106,14 @@ def _fit_linear(
         "lasso": linear_model.Lasso(alpha, precompute=True, max_iter=5000),
         "elastic-net": linear_model.ElasticNet(alpha, precompute=True, max_iter=5000),
     }[recipe.method].fit(features.table[rows[chosen]].double().numpy(), labels[chosen])
-    return torch.tensor(regression.coef_).float()[:, None], torch.tensor(
-        [regression.intercept_]
-    ).float()
+    weight, bias = torch.tensor(regression.coef_), torch.tensor([regression.intercept_])
+    return weight.float()[:, None], bias.float()
 
 
 class HeadTrainer:
     """Fits heads on most families, and judges them on the rest.
 
-    `profiles` have scores on some other scale, and `sites` have 1 at known functional residues.
+    `profiles` are sets of scores on other scales, and `sites` have 1 at known functional residues.
     Only the network learns from those.
     """
 
@@ -121,15 +122,14 @@ class HeadTrainer:
         model: Model,
         families: Sequence[list[Labelled]],
         recipe: Recipe,
-        profiles: Sequence[Labelled] = (),
+        profiles: Sequence[Sequence[Labelled]] = (),
         sites: Sequence[Labelled] = (),
     ) -> None:
         passed = [family for family in families if family]
         if len(passed) < 2:
             raise InputError(
                 f"{len(passed)} of the {len(families)} alignments keep {divergence.FEWEST_ROWS} "
-                "rows after the filters "
-                "on gaps and identity; training needs two or more."
+                "rows after the filters on gaps and identity; training needs two or more."
             )
         if recipe.method != "network" and (profiles or sites):
             raise InputError("Only --method network can learn from --profiles and --sites.")
@@ -145,21 +145,21 @@ class HeadTrainer:
             count,
         )
         self._model, self._recipe, self._profiles, self._sites = model, recipe, profiles, sites
-        everything = (*self._training, *self._validation, *profiles, *sites)
+        everything = (*self._training, *self._validation, *itertools.chain(*profiles), *sites)
         self._features = Features(model, (each.sequence for each in everything), recipe.layers)
 
     def _fit(self, examples: Sequence[Labelled], offset: int = 0) -> dict[str, Floats]:
         random = np.random.default_rng(self._recipe.seed)
-        examples, profiles, sites = (
+        examples, sites, *profiles = (
             [Labelled(each.sequence, _shifted(each.labels, offset)) for each in group]
-            for group in (examples, self._profiles, self._sites)
+            for group in (examples, self._sites, *self._profiles)
         )
         if self._recipe.method != "network":
             return self._features.unstandardised(
                 *_fit_linear(self._features, examples, self._recipe, random)
             )
         weight, bias, output = fit_network(
-            self._features, examples, profiles, sites, self._recipe.steps, random
+            self._features, examples, profiles, sites, self._recipe.schedule, random
         )
         return self._features.unstandardised(weight, bias) | {"output": output.numpy()}
 

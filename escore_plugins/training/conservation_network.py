@@ -1,101 +1,114 @@
 """Fitting a head that has a hidden layer."""
 
+import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from escore_plugins.training.common import PRODUCT_TYPE, Features, Labelled, descend, dropout
+from escore_plugins.core.arrays import Integers
+from escore_plugins.evaluation.references import Labelled
+from escore_plugins.training.common import PRODUCT_TYPE, Features, descend, dropout
 
-_UNITS = 128
+_UNITS, _LINEAR_UNITS = 128, 16
 _DROPOUT = 0.4
 _RATE, _DECAY = 2e-3, 0.5
-_RESIDUES_A_STEP = 384
+_RESIDUES_A_STEP, _RESIDUES_A_WEIGHT = 384, 256
 _SITES_A_STEP, _RIVALS = 16, 7
-_PROFILE_WEIGHT, _SITE_WEIGHT = 1.5, 0.22
 
 
-def _standardised(
-    features: Features, examples: Sequence[Labelled]
-) -> tuple[np.ndarray, Tensor, float, float]:
+class Schedule(NamedTuple):
+    """How long to train, and what profiles and sites weigh beside the families."""
+
+    steps: int
+    profile_weight: float
+    site_weight: float
+
+
+class _Task(NamedTuple):
+    """Rows of the features, their standardised labels, and the scale that those came from."""
+
+    rows: Integers
+    targets: Tensor
+    mean: float
+    spread: float
+
+
+def _task(features: Features, examples: Sequence[Labelled]) -> _Task:
     rows, labels = features.labelled_rows(examples)
     rows, labels = rows[~np.isnan(labels)], labels[~np.isnan(labels)]
     mean, spread = float(labels.mean()), float(labels.std()) or 1.0
-    return rows, torch.from_numpy((labels - mean) / spread).float(), mean, spread
+    return _Task(rows, torch.from_numpy((labels - mean) / spread).float(), mean, spread)
+
+
+class _Network:
+    """Hidden units that all tasks share. Each later task's output is the first's plus its own."""
+
+    def __init__(self, features: Features, tasks: int, random: np.random.Generator) -> None:
+        start = random.normal(0, 0.3 / features.width**0.5, (features.width, _UNITS))
+        weight, bias = torch.from_numpy(start).float(), torch.zeros(_UNITS)
+        arrays = weight, bias, torch.zeros(_UNITS, tasks), torch.zeros(tasks)
+        self.parameters = [each.requires_grad_() for each in arrays]
+        self._table, self._drop = features.table, dropout(_DROPOUT, features.width, random)
+
+    def __call__(self, rows: Integers, task: int) -> Tensor:
+        weight, bias, output, offsets = self.parameters
+        units = (self._drop(self._table[rows.ravel()]) @ weight.to(PRODUCT_TYPE)).float() + bias
+        linear, hidden = units.tensor_split([_LINEAR_UNITS], dim=1)
+        outputs = torch.cat([linear, functional.gelu(hidden)], dim=1) @ output + offsets
+        return outputs[:, sorted({0, task})].sum(1).view(rows.shape)
+
+    def as_head(self, task: _Task) -> tuple[Tensor, Tensor, Tensor]:
+        """The first output on its labels' scale, with the linear units merged into one."""
+        weight, bias, output, offsets = (each.detach() for each in self.parameters)
+        linear, hidden = (output[:, 0] * task.spread).tensor_split([_LINEAR_UNITS])
+        affine = torch.vstack([weight, bias])
+        merged = affine[:, :_LINEAR_UNITS] @ linear
+        merged[-1] += offsets[0] * task.spread + task.mean
+        affine = torch.column_stack([merged, affine[:, _LINEAR_UNITS:]])
+        return affine[:-1], affine[-1], hidden
 
 
 def fit_network(
     features: Features,
     examples: Sequence[Labelled],
-    profiles: Sequence[Labelled],
+    profiles: Sequence[Sequence[Labelled]],
     sites: Sequence[Labelled],
-    steps: int,
+    schedule: Schedule,
     random: np.random.Generator,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The weight, bias and output of `Head`, for standardised features.
 
-    Profiles train the same hidden units through an output of their own, since their scale
+    Each set of profiles trains the hidden units through an output of its own, since its scale
     differs. Sites are asked to outrank the other residues of their protein.
     """
-    weight = (
-        torch.from_numpy(random.normal(0, 0.3 / features.width**0.5, (features.width, _UNITS)))
-        .float()
-        .requires_grad_()
-    )
-    bias = torch.zeros(_UNITS, requires_grad=True)
-    # The first units are linear. Column 1 is what the profiles' output adds to column 0.
-    output, offsets = torch.zeros(_UNITS, 2, requires_grad=True), torch.zeros(2, requires_grad=True)
-    linear = _UNITS // 8
-    drop = dropout(_DROPOUT, features.width, random)
-
-    def predict(rows: np.ndarray) -> Tensor:
-        units = (drop(features.table[rows.ravel()]) @ weight.to(PRODUCT_TYPE)).float() + bias
-        outputs = (
-            torch.cat([units[:, :linear], functional.gelu(units[:, linear:])], dim=1) @ output
-            + offsets
-        )
-        return outputs.cumsum(1).view(*rows.shape, 2)
-
-    rows, labels, mean, spread = _standardised(features, examples)
-    tasks = [(rows, labels, 1.0)] + (
-        [(*_standardised(features, profiles)[:2], _PROFILE_WEIGHT)] if profiles else []
-    )
+    tasks = [_task(features, each) for each in (examples, *profiles)]
+    network = _Network(features, len(tasks), random)
     spans = [(features.rows(each.sequence), np.flatnonzero(each.labels == 1)) for each in sites]
     known = np.array(
         [(span.start + site, span.start, span.stop) for span, found in spans for site in found]
     )
 
+    def squared_error(number: int) -> Tensor:
+        rows, targets, *_ = tasks[number]
+        count = _RESIDUES_A_WEIGHT * schedule.profile_weight if number else _RESIDUES_A_STEP
+        chosen = random.integers(len(rows), size=math.ceil(count))
+        return functional.mse_loss(network(rows[chosen], number), targets[chosen])
+
+    def misranking() -> Tensor:
+        site, start, stop = random.choice(known, _SITES_A_STEP).T[:, :, None]
+        rivals = random.integers(start, stop, (_SITES_A_STEP, _RIVALS))
+        scores = network(np.hstack([site, rivals]), 0)
+        return functional.softplus(2 * (scores[:, 1:] - scores[:, :1])).mean()
+
     def losses() -> Iterator[Tensor]:
         while True:
-            terms = []
-            for column, (task_rows, targets, importance) in enumerate(tasks):
-                chosen = random.integers(len(task_rows), size=_RESIDUES_A_STEP)
-                terms.append(
-                    importance
-                    * functional.mse_loss(predict(task_rows[chosen])[:, column], targets[chosen])
-                )
-            if len(known):
-                site, start, stop = random.choice(known, _SITES_A_STEP).T[:, :, None]
-                scores = predict(
-                    np.hstack([site, random.integers(start, stop, (_SITES_A_STEP, _RIVALS))])
-                )[..., 0]
-                terms.append(
-                    _SITE_WEIGHT * functional.softplus(2 * (scores[:, 1:] - scores[:, :1])).mean()
-                )
-            yield torch.stack(terms).sum()
+            others = sum(map(squared_error, range(1, len(tasks))))
+            loss = squared_error(0) + schedule.profile_weight * others
+            yield loss + schedule.site_weight * misranking() if len(known) else loss
 
-    descend([weight, bias, output, offsets], losses(), steps, _RATE, _DECAY)
-    with torch.no_grad():
-        scaled = output[:, 0] * spread
-        return (
-            torch.cat([weight[:, :linear] @ scaled[:linear, None], weight[:, linear:]], dim=1),
-            torch.cat(
-                [
-                    (bias[:linear] @ scaled[:linear] + offsets[0] * spread + mean)[None],
-                    bias[linear:],
-                ]
-            ),
-            scaled[linear:],
-        )
+    descend(network.parameters, losses(), schedule.steps, _RATE, _DECAY)
+    return network.as_head(tasks[0])

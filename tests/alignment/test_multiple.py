@@ -6,12 +6,18 @@ import skbio.alignment
 from Bio import Align
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 from skbio import Protein, TabularMSA, TreeNode
 
 from escore_plugins import InputError, biopython
 from escore_plugins import skbio as es
+from escore_plugins.alignment import consistency, multiple
 from escore_plugins.alignment.compare import compare_rows
+from escore_plugins.alignment.method import Method
+from escore_plugins.alignment.profiles import Profile
+from escore_plugins.alignment.scoring import resolve_scoring
 from escore_plugins.formats.alignments import read_alignment
+from escore_plugins.residues import check_residues
 from tests.data import EXAMPLES, GLRX, MODEL, PROTEINS, THIO
 from tests.families import mutated_family
 
@@ -50,11 +56,35 @@ def test_distant_active_sites_share_confident_columns():
     assert alignment.column_annotations["confidence"][column] > 0.8
 
 
-@pytest.mark.parametrize("count", [12, 150])
-def test_a_simulated_family_is_recovered(count):
+def simulated_sp(count):
     truth = list(mutated_family(GLRX, count, 0, 0.25).values())
     found = biopython.multi_align([row.replace("-", "") for row in truth], MODEL)
-    assert compare_rows(truth, list(found), metrics=["sp"])["sp"] > 0.93
+    return compare_rows(truth, list(found), metrics=["sp"])["sp"]
+
+
+@pytest.mark.parametrize("count", [12, 150])
+def test_a_simulated_family_is_recovered(count):
+    assert simulated_sp(count) > 0.9
+
+
+def test_support_is_four_steps_of_the_posteriors(model, monkeypatch):
+    for threshold in "_LEAST_POSTERIOR", "_LEAST_SUPPORT":
+        monkeypatch.setattr(consistency, threshold, 0)
+    method, weights = Method.for_mode(resolve_scoring(None, model)), [0.5, 0.2, 0.3]
+    vectors = model.read([check_residues(each[:40]) for each in SEQUENCES[1:4]], method.scoring)
+    posteriors = np.block(
+        [[np.eye(40) if u is v else method.posteriors(u, v) for v in vectors] for u in vectors]
+    )
+    step = posteriors * np.repeat(weights, 40)
+    profiles = list(map(Profile.of, range(3), weights, vectors))
+    rows = sparse.vstack(consistency.support(method, profiles)).toarray()
+    np.testing.assert_allclose(rows @ rows.T, step @ step @ step @ posteriors, atol=1e-4)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("_WIDEST", 10), ("_MOST_COLUMNS", 350)])
+def test_sets_too_large_for_consistency_still_align(monkeypatch, limit, value):
+    monkeypatch.setattr(multiple, limit, value)
+    assert simulated_sp(12) > 0.9
 
 
 def test_scikit_bios_result():

@@ -52,6 +52,13 @@ def test_the_active_sites_of_distant_relatives_are_aligned_with_confidence():
     assert np.nanmean(unrelated.column_annotations["confidence"]) < 0.3
 
 
+@pytest.mark.parametrize("row", SHIPPED, ids=lambda row: row.name)
+def test_confidence_rises_with_the_posterior(row):
+    stated, observed = fitted.shipped(load_model(row.name), "scoring").record["reliability"]
+    assert (np.diff(stated) > 0).all()
+    assert (np.diff([*observed, 1]) >= 0).all()
+
+
 def test_confidence_is_in_the_text(escore):
     out = escore(
         "align", EXAMPLES / "thioredoxin.fa", EXAMPLES / "thioredoxin.fa", "--confidence"

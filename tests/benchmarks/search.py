@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from escore_plugins.alignment.scoring import resolve_scoring
 from escore_plugins.evaluation.search import scop_labels, sensitivities
 from escore_plugins.residues import Residues
-from escore_plugins.search.calibration import resolve_calibration
-from escore_plugins.search.scan import Search, Targets
+from escore_plugins.search.scan import Search
 from tests.benchmarks.common import ECOLI, proteins, report, run, sample, seconds
 from tests.data import DATA
 
@@ -14,13 +12,7 @@ LEVELS = (1, 0.1, 0.01)
 
 
 def hits(model, queries, targets, **settings):
-    scoring, lengths = resolve_scoring(None, model), [len(each) for each in targets]
-    search = Search(scoring, resolve_calibration(None, model, scoring), **settings)
-    return list(
-        search.run(
-            model, queries, model, Targets(targets, len(targets), sum(lengths), max(lengths))
-        )
-    )
+    return Search.resolve(model, **settings).among(model, queries, targets)
 
 
 def scop(model):
@@ -53,7 +45,7 @@ def scop(model):
 def proteome(model):
     """Give --cache: both searches then read the targets from disk."""
     targets = proteins(ECOLI)
-    queries = sample(targets, 200)
+    queries = sample(targets, 60)
     hits(model, queries[:1], targets)
     found = {}
     times = {
@@ -64,7 +56,7 @@ def proteome(model):
     }
     sure = [{hit[:2] for hit in found[each] if hit.evalue <= 1e-3} for each in (False, True)]
     report(
-        "200 queries",
+        "60 queries",
         prefiltered=times[False],
         exhaustive=times[True],
         ratio=times[True] / times[False],

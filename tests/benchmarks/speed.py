@@ -1,9 +1,6 @@
 """Speed beside each peer, in one run, on E. coli proteins."""
 
 import itertools
-import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import skbio.alignment
@@ -18,19 +15,8 @@ from escore_plugins.alignment.method import Method
 from escore_plugins.alignment.scoring import COSINE, resolve_scoring
 from escore_plugins.core import affine
 from escore_plugins.core.scores import MatrixScores
-from tests.benchmarks.common import (
-    ECOLI,
-    escore,
-    forget,
-    measured,
-    proteins,
-    report,
-    run,
-    sample,
-    seconds,
-)
-from tests.data import DATA, EXAMPLES
-from tests.oracles import stock_aligner
+from tests.benchmarks.common import ECOLI, forget, proteins, report, run, sample, seconds
+from tests.oracles import cosines, stock_aligner
 
 PAPER = Method.for_mode(COSINE)
 
@@ -65,14 +51,13 @@ def embedding(model):
         ours.embed(["MKV"])
         forget()
         taken = seconds(lambda ours=ours: ours.embed(sequences))
-        a, b = np.concatenate(exact), np.concatenate(ours.embed(sequences))
-        cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+        agreement = cosines(exact, ours.embed(sequences))
         report(
             ours.precision,
             residues_a_second=residues / taken,
             ratio=baseline / taken,
-            mean_cosine=f"{cosines.mean():.5f}",
-            least=cosines.min(),
+            mean_cosine=f"{agreement.mean():.5f}",
+            least=agreement.min(),
         )
 
 
@@ -82,7 +67,7 @@ def conservation(model):
     jobs = {
         "embed": model.embed,
         "Biopython": lambda some: list(biopython.annotate_conservation_many(some, model)),
-        "scikit-bio": lambda some: [es.annotate_conservation(each, model) for each in some],
+        "scikit-bio": lambda some: list(es.annotate_conservation_many(some, model)),
     }
     times = {
         name: seconds(lambda job=job: (forget(), job(sequences)), 2) for name, job in jobs.items()
@@ -133,7 +118,7 @@ def pairs(model):
 def many(model):
     """All against all, with vectors in memory. Their values do not affect the time, so each
     protein takes as many rows as it has residues from a pool of real ones."""
-    sequences, scoring = ecoli(900), resolve_scoring(None, model)
+    sequences, scoring = ecoli(450), resolve_scoring(None, model)
     raw, tuned = (np.concatenate(model.read(sequences[:12], each)) for each in (COSINE, scoring))
     random = np.random.default_rng(0)
     rows = [random.integers(len(raw), size=len(each)) for each in sequences]
@@ -147,7 +132,7 @@ def many(model):
     report("NumPy and Biopython", million_cells_a_second=theirs)
     method, vectors = Method.for_mode(scoring), [tuned[each] for each in rows]
     score_table(method, vectors[:70])
-    for threads, count in (1, 450), (2, 450), (2, 285), (2, 900):
+    for threads, count in (1, 450), (2, 450):
         set_threads(threads)
         lengths = np.array([len(each) for each in vectors[:count]])
         taken = seconds(lambda count=count: score_table(method, vectors[:count]))
@@ -160,60 +145,5 @@ def many(model):
         )
 
 
-def startup(model):
-    """Whole processes on tiny inputs."""
-    family, name = EXAMPLES / "family.fa", ["--model", model.name]
-    pair = EXAMPLES / "thioredoxin.fa", EXAMPLES / "glutaredoxin.fa"
-    with tempfile.TemporaryDirectory() as folder:
-        cold = escore("align", *pair, *name, NUMBA_CACHE_DIR=folder)[0]
-        report("compiling", seconds=cold - escore("align", *pair, *name, NUMBA_CACHE_DIR=folder)[0])
-        python = [sys.executable, "-c"]
-        jobs = {
-            "importing torch, numba and Biopython": lambda: measured(
-                *python, "import torch, numba, Bio.Align"
-            ),
-            "--help": lambda: escore("--help"),
-            "align": lambda: escore("align", *pair, *name),
-            "Biopython": lambda: measured(
-                *python,
-                "from escore_plugins.biopython import *; "
-                f"EScoreAligner(model='{model.name}').align('MKV' * 30, 'MLV' * 30)[0]",
-            ),
-            "scikit-bio": lambda: measured(
-                *python,
-                "from escore_plugins.skbio import *; pair_align('MKV' * 30, 'MLV' * 30, "
-                f"model='{model.name}')",
-            ),
-            **{
-                command: lambda command=command: escore(command, family, *name)
-                for command in ("conserve", "distance", "msa")
-            },
-            "search": lambda: escore("search", pair[0], family, *name),
-            "embed": lambda: escore("embed", family, *name, "-o", Path(folder, "out.h5")),
-        }
-        for label, job in jobs.items():
-            taken, memory = min(job() for _ in range(3))
-            report(label, seconds=taken, gigabytes=memory)
-
-
-def large(model):
-    """Whole processes on large inputs."""
-    titin, name = DATA / "files" / "titin_Q8WZ42.fasta", ["--model", model.name]
-    with tempfile.NamedTemporaryFile("w") as domains:
-        domains.writelines(
-            f">{each.id}\n{each.text}\n"
-            for each in sample(proteins(DATA / "search/train_domains.fa.gz"), 2000)
-        )
-        domains.flush()
-        for label, arguments in {
-            "titin against itself": ["align", titin, titin],
-            "titin's conservation": ["conserve", titin],
-            "2,000 domains' distances": ["distance", domains.name, "--allow-nucleotides"],
-            "the E. coli proteome's conservation": ["conserve", ECOLI],
-        }.items():
-            taken, memory = escore(*arguments, *name)
-            report(label, seconds=taken, gigabytes=memory)
-
-
 if __name__ == "__main__":
-    run([embedding, conservation, pairs, many, startup, large], __doc__)
+    run([embedding, conservation, pairs, many], __doc__)

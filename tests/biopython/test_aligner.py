@@ -23,6 +23,10 @@ GAP_NAMES = [
 ]
 
 
+def gaps_of(aligner):
+    return Gaps.from_attributes(lambda name: getattr(aligner, name))
+
+
 @pytest.fixture
 def aligner():
     return EScoreAligner(model=MODEL)
@@ -67,7 +71,7 @@ def test_cosine_is_the_papers_recipe(model):
 def test_it_aligns_its_similarity_as_biopython_would(scoring, mode):
     aligner = EScoreAligner(scoring, MODEL, mode=mode, left_deletion_score=-0.1)
     stock, *indices = stock_aligner(
-        aligner.similarity(THIO, GLRX), Gaps.from_attributes(aligner), mode == "local"
+        aligner.similarity(THIO, GLRX), gaps_of(aligner), mode == "local"
     )
     expected, found = stock.align(*indices)[0], aligner.align(THIO, GLRX)
     assert isinstance(found[0], Alignment)
@@ -87,11 +91,11 @@ def test_the_callers_objects_end_up_in_the_alignment(aligner, kind):
 
 @pytest.mark.parametrize("name", GAP_NAMES)
 def test_gap_attributes_mean_what_they_do_in_biopython(aligner, name):
-    stock = PairwiseAligner(**Gaps.from_attributes(aligner).attributes())
+    stock = PairwiseAligner(**gaps_of(aligner).attributes())
     for each in aligner, stock:
         setattr(each, name, -0.77)
     assert getattr(aligner, name) == -0.77
-    assert Gaps.from_attributes(aligner) == Gaps.from_attributes(stock)
+    assert gaps_of(aligner) == gaps_of(stock)
 
 
 def test_keywords_apply_in_order():

@@ -69,6 +69,13 @@ def test_aligning_and_annotating_embed_once(embedded):
     assert len(embedded) == 2
 
 
+def test_scikit_bios_proteins_share_a_batch(embedded):
+    proteins = [Protein(THIO, {"id": "t"}), GLRX]
+    first, second = es.annotate_conservation_many(proteins, MODEL)
+    assert (first.metadata["id"], str(second), len(embedded)) == ("t", GLRX, 2)
+    assert second == es.annotate_conservation(GLRX, MODEL)
+
+
 def test_the_scikit_bio_twin():
     protein = Protein(THIO, {"id": "t"})
     protein.interval_metadata.add([(3, 9)], metadata={"type": "mine"})

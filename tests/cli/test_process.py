@@ -1,10 +1,15 @@
 """What only a real process shows."""
 
+import json
 import os
+import resource
 import signal
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -59,6 +64,54 @@ def test_no_network_is_one_sentence(tmp_path):
     assert "Traceback" not in done.stderr
 
 
+def test_a_truncated_download_is_not_kept(tmp_path):
+    files = {"config.json": b"{}", "model.safetensors": bytes(1000)}
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            listing = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]
+            name = self.path.rpartition("/")[2]
+            content = files.get(name) or json.dumps(listing).encode()
+            sent = (
+                content[:-1] if name == "model.safetensors" and self.command == "GET" else content
+            )
+            self.send_response(200 if "esm2" in self.path else 404)
+            self.send_header("ETag", f'"{len(content)}"')
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("Content-Length", str(len(sent)))
+            self.end_headers()
+            return sent
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        environment = os.environ | {
+            "HF_HOME": str(tmp_path),
+            "HF_HUB_CACHE": str(tmp_path),
+            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+        }
+        done = subprocess.run(ALIGN, capture_output=True, text=True, env=environment)
+        server.shutdown()
+    assert done.stderr.splitlines()[-1].startswith("Error: Could not download")
+    assert [path.name for path in tmp_path.glob("*/snapshots/*/*")] == ["config.json"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+def test_too_little_memory_is_one_sentence(write):
+    source = write("long.fa", {"a": PROTEINS["LACY"] * 119})
+    done = subprocess.run(
+        [*ESCORE, "align", source, source, "--model", MODEL, "--threads", "2"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30)),
+    )
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "memory" in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+
+
 def test_kernels_compile_with_nowhere_to_keep_them():
     code = """
 from numba.core import caching
@@ -94,19 +147,37 @@ def test_a_full_disk():
     )
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_an_interrupt_leaves_no_file(write, tmp_path, sent, status):
+def written(process):
+    """The bytes that a process has written so far."""
+    return int(Path(f"/proc/{process.pid}/io").read_text().split()[3])
+
+
+def has_nameless_files(folder):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_RDWR))
+    except OSError:
+        return False
+    return True
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/io"), reason="there is no /proc/self/io")
+@pytest.mark.parametrize(
+    ("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
+def test_a_signal_in_mid_write_leaves_the_old_file_alone(write, tmp_path, sent, status):
+    if sent == signal.SIGKILL and not has_nameless_files(tmp_path):
+        pytest.skip("this file system has no nameless files")
     source = write("in.fa", {f"p{number}": PROTEINS["LACY"] for number in range(1000)})
+    old = write("out", "old")
     process = subprocess.Popen(
-        [*ESCORE, "align", source, "--model", MODEL, "-o", tmp_path / "out"],
+        [*ESCORE, "align", source, "--model", MODEL, "-o", old],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while process.poll() is None and not any(
-        path.stat().st_size for path in tmp_path.glob(".*.part")
-    ):
+    while process.poll() is None and written(process) < 5e6:
         time.sleep(0.05)
     process.send_signal(sent)
     assert b"Traceback" not in process.communicate()[1]
     assert process.returncode == status
-    assert list(tmp_path.iterdir()) == [source]
+    assert sorted(tmp_path.iterdir()) == [source, old]
+    assert old.read_text() == "old"

@@ -93,3 +93,10 @@ def test_database_formats(write, name, first, length):
     assert read(write("untidy.dat", untidy)) == [
         (each.header, each.residues.letters) for each in proteins
     ]
+
+
+@pytest.mark.parametrize("line", ["ACGT" * 15 + "\n", "ACGT" * 15])
+def test_a_chromosome_is_refused_before_its_end(write, line):
+    path = write("genome.fa", f">chr1 one\n{line * 90_000}".encode() + b"A" * 100_000 + b"\xff")
+    with pytest.raises(InputError, match="record chr1 has over 5,000,000 characters"):
+        SequenceFile(path)

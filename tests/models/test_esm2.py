@@ -141,6 +141,18 @@ def test_sharded_and_bin_checkpoints(folder, tmp_path, forget):
         )
 
 
+def test_norms_saved_under_tensorflows_names(folder, model, forget):
+    tensors = {
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensor.clone()
+        for name, tensor in load_file(folder / "model.safetensors").items()
+    }
+    save_file(tensors, folder / "model.safetensors")
+    assert load_model(folder).known.name == MODEL
+    found = load_model(folder).embed([THIO])[0]
+    forget()
+    np.testing.assert_array_equal(found, model.embed([THIO])[0])
+
+
 def test_a_truncated_checkpoint_is_named(folder):
     weights = folder / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:100_000])

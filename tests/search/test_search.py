@@ -8,6 +8,7 @@ import skbio
 from Bio import SearchIO
 
 from escore_plugins import InputError
+from escore_plugins import skbio as es
 from escore_plugins.biopython import search
 from escore_plugins.search import scan
 from tests.data import EXAMPLES, GLRX, MODEL, PROTEINS, RECORDS, ROOT, THIO
@@ -86,6 +87,28 @@ def test_both_hosts_read_the_output(escore):
     assert list(table.columns) == list(scan.Hit._fields)
 
 
+@pytest.mark.parametrize("as_embeddings", [False, True])
+def test_scikit_bios_table(as_embeddings):
+    targets = [skbio.Protein(text, {"id": key}) for key, text in PROTEINS.items()]
+    queries = [GLRX, targets[0]]
+    expected = search([GLRX, str(targets[0])], PROTEINS.values(), MODEL)
+    if as_embeddings:
+        queries, targets = es.embed(queries, MODEL), es.embed(targets, MODEL)
+    table = es.search(queries, targets, model=None if as_embeddings else MODEL)
+    assert list(table.qseqid.unique()) == ["0", next(iter(PROTEINS))]
+    assert list(table.sseqid) == [list(PROTEINS)[int(hit.sseqid)] for hit in expected]
+    np.testing.assert_allclose(table.evalue, [hit.evalue for hit in expected], rtol=1e-3)
+    assert table.attrs["model"] == MODEL
+
+
+@pytest.mark.parametrize("evalue", [0, 1e-300, 1e9])
+def test_tiny_sequences_and_extreme_evalues(evalue):
+    sequences = ["M", "MK", "AAAA", THIO]
+    hits = search(sequences, sequences, MODEL, evalue=evalue, exhaustive=True)
+    assert all(hit.evalue <= evalue and hit.length for hit in hits)
+    assert bool(hits) == (evalue > 1)
+
+
 def test_no_calibration_means_no_evalues(escore):
     hits = search([THIO], PROTEINS.values(), MODEL, "cosine")
     assert hits[0].sseqid == "0"
@@ -118,5 +141,5 @@ def test_a_calibration_can_be_trained(escore, write, tmp_path):
     escore("train", "search", write("domains", domains), "-o", tmp_path / "mine")
     best = search([THIO], RECORDS.values(), MODEL, calibration=tmp_path / "mine")[0]
     assert (name(best.sseqid), best.evalue < 0.05) == ("THIO", True)
-    with pytest.raises(InputError, match="another scoring"):
+    with pytest.raises(InputError, match="scoring of its own"):
         search([THIO], [GLRX], MODEL, "cosine", calibration=tmp_path / "mine")

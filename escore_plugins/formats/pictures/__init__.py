@@ -27,10 +27,9 @@ def picture(path: PathLike, width: float, height: float, description: str = "") 
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((width, height), dpi=200, layout="constrained")
         yield figure
-        with whole_file(path) as draft:
-            figure.savefig(
-                draft, format=Path(path).suffix[1:].lower(), metadata={"Title": description}
-            )
+        with whole_file(path) as file:
+            format = Path(path).suffix[1:].lower()
+            figure.savefig(file, format=format, metadata={"Title": description})
 
 
 def shorten(text: str, length: int = 50) -> str:

@@ -36,13 +36,16 @@ _COLOURS = {
 }
 _LEGEND = {"membrane": "Membrane", "helix": "Helix", "strand": "Strand"}
 
+_Lanes = list[tuple[str, list[Landmark]]]
+_Track = tuple[Scored, Sequence[Landmark]]
+
 
 def _title(header: str) -> str:
     """The id and the name, without UniProt's further fields."""
     return shorten(re.split(r";| \{| OS=", re.sub(r"\w+Name: Full=", "", header))[0], 120)
 
 
-def _lanes(landmarks: Sequence[Landmark]) -> list[tuple[str, list[Landmark]]]:
+def _lanes(landmarks: Sequence[Landmark]) -> _Lanes:
     """Named lanes. Overlapping domains get up to three."""
     lanes = []
     for name, kinds in _LANES.items():
@@ -116,11 +119,41 @@ def _draw_lane(axes: Axes, marks: Sequence[Landmark], part: slice, bottom: float
                 )
 
 
+def _draw_row(axes: Axes, scored: Scored, lanes: _Lanes, part: slice, threshold: float) -> None:
+    _draw_scores(axes, scored, part, threshold)
+    bottoms = -_LANE_HEIGHT * np.arange(1, len(lanes) + 1)
+    for (_, marks), bottom in zip(lanes, bottoms, strict=True):
+        _draw_lane(axes, marks, part, bottom)
+    axes.set_yticks([0, 0.5, 1])
+    axes.set_yticks(
+        bottoms + 0.37 * _LANE_HEIGHT, [name for name, _ in lanes], minor=True, fontsize=7.5
+    )
+    axes.tick_params(axis="y", which="minor", length=0)
+    axes.spines["left"].set_bounds(0, 1)
+    axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10]))
+    axes.set(
+        xlim=(part.start + 0.5, part.stop + 0.5),
+        ylim=(-_LANE_HEIGHT * len(lanes) - 0.04 * bool(lanes), 1.05),
+        ylabel="Conservation",
+    )
+    if not part.start:
+        axes.set_title(_title(scored.protein.header), loc="left", fontweight="bold", fontsize=9.5)
+
+
+def _legend(proteins: Sequence[_Track], threshold: float) -> list[Artist]:
+    kinds = {mark.kind for _, landmarks in proteins for mark in landmarks}
+    keys = {f"Conserved (over {threshold:g})": _CONSERVED, "Variable": _VARIABLE}
+    keys |= {label: _COLOURS[kind] for kind, label in _LEGEND.items() if kind in kinds}
+    handles: list[Artist] = [Patch(color=colour, label=label) for label, colour in keys.items()]
+    if any(scored.from_alignment is not None for scored, _ in proteins):
+        handles.append(
+            Line2D([], [], linestyle="", marker=".", color=_ALIGNMENT, label="From the alignment")
+        )
+    return handles
+
+
 def draw_conservation(
-    path: PathLike,
-    proteins: Sequence[tuple[Scored, Sequence[Landmark]]],
-    threshold: float,
-    description: str,
+    path: PathLike, proteins: Sequence[_Track], threshold: float, description: str
 ) -> None:
     """A track for each protein, wrapped over several rows if it is long."""
     rows = []
@@ -130,45 +163,11 @@ def draw_conservation(
         lanes = _lanes(landmarks)
         rows += [(scored, lanes, slice(start, start + step)) for start in range(0, length, step)]
     heights = [1.05 + _LANE_HEIGHT * len(lanes) for _, lanes, _ in rows]
-    with picture(
-        path, _WIDTH, 0.7 + 1.25 * sum(heights) + 0.3 * (len(rows) + len(proteins)), description
-    ) as figure:
-        for axes, (scored, lanes, part) in zip(
-            figure.subplots(len(rows), squeeze=False, height_ratios=heights)[:, 0],
-            rows,
-            strict=True,
-        ):
-            _draw_scores(axes, scored, part, threshold)
-            bottoms = -_LANE_HEIGHT * np.arange(1, len(lanes) + 1)
-            for (_, marks), bottom in zip(lanes, bottoms, strict=True):
-                _draw_lane(axes, marks, part, bottom)
-            axes.set_yticks([0, 0.5, 1])
-            axes.set_yticks(
-                bottoms + 0.37 * _LANE_HEIGHT, [name for name, _ in lanes], minor=True, fontsize=7.5
-            )
-            axes.tick_params(axis="y", which="minor", length=0)
-            axes.spines["left"].set_bounds(0, 1)
-            axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10]))
-            axes.set(
-                xlim=(part.start + 0.5, part.stop + 0.5),
-                ylim=(-_LANE_HEIGHT * len(lanes) - 0.04 * bool(lanes), 1.05),
-                ylabel="Conservation",
-            )
-            if not part.start:
-                axes.set_title(
-                    _title(scored.protein.header), loc="left", fontweight="bold", fontsize=9.5
-                )
+    height = 0.7 + 1.25 * sum(heights) + 0.3 * (len(rows) + len(proteins))
+    with picture(path, _WIDTH, height, description) as figure:
+        panels = figure.subplots(len(rows), squeeze=False, height_ratios=heights)[:, 0]
+        for axes, row in zip(panels, rows, strict=True):
+            _draw_row(axes, *row, threshold)
         axes.set_xlabel("Residue")
-        kinds = {mark.kind for _, landmarks in proteins for mark in landmarks}
-        keys = {f"Conserved (over {threshold:g})": _CONSERVED, "Variable": _VARIABLE}
-        keys |= {label: _COLOURS[kind] for kind, label in _LEGEND.items() if kind in kinds}
-        handles: list[Artist] = [Patch(color=colour, label=label) for label, colour in keys.items()]
-        if any(scored.from_alignment is not None for scored, _ in proteins):
-            handles.append(
-                Line2D(
-                    [], [], linestyle="", marker=".", color=_ALIGNMENT, label="From the alignment"
-                )
-            )
-        figure.legend(
-            handles=handles, loc="outside lower center", ncols=len(handles), frameon=False
-        )
+        keys = _legend(proteins, threshold)
+        figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 
+from escore_plugins.alignment.guide_tree import upgma
 from escore_plugins.core.arrays import Floats
 from escore_plugins.files import PathLike
 from escore_plugins.formats.pictures import picture, shorten
@@ -16,7 +16,7 @@ _MOST_PIXELS = 2000
 
 def draw_distances(path: PathLike, ids: Sequence[str], distances: Floats, description: str) -> None:
     count = len(ids)
-    merges = hierarchy.linkage(squareform(distances), "average") if count > 1 else np.zeros((0, 4))
+    merges = upgma(distances)
     order = hierarchy.leaves_list(merges) if count > 1 else np.zeros(1, int)
     shown = order[:: -(-count // _MOST_PIXELS)]
     with picture(path, 9, 7.5, description) as figure:

@@ -28,18 +28,13 @@ def draw_benchmark(path: PathLike, rows: Sequence[Summary], baseline: str) -> No
         panels = figure.subplots(len(methods), 2, sharex=True, squeeze=False)
         for method, (ratios, shares) in zip(methods, panels, strict=True):
             for number, metric in enumerate(DISTANCES):
-                own, style = (
-                    series[method, metric],
-                    {"color": f"C{number}", "marker": ".", "linewidth": 1},
-                )
-                ratios.plot(
-                    [
-                        base.mean / row.mean if row.mean and base.mean else np.nan
-                        for base, row in zip(series[baseline, metric], own, strict=True)
-                    ],
-                    label=metric,
-                    **style,
-                )
+                own = series[method, metric]
+                style = {"color": f"C{number}", "marker": ".", "linewidth": 1}
+                gains = [
+                    base.mean / row.mean if row.mean and base.mean else np.nan
+                    for base, row in zip(series[baseline, metric], own, strict=True)
+                ]
+                ratios.plot(gains, label=metric, **style)
                 shares.plot([100 * row.wins for row in own], **style)
                 shares.plot([100 * row.losses for row in own], linestyle="--", **style)
             ratios.axhline(1, color="black", linewidth=0.8)

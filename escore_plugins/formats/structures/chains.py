@@ -9,6 +9,9 @@ from typing import NamedTuple
 from Bio.Data.PDBData import protein_letters_3to1, protein_letters_3to1_extended
 
 _LONGEST_STEP = 4.3  # Angstroms between the alpha carbons of bonded residues.
+# Simulation programs name histidine and cysteine by their states.
+_LETTERS = protein_letters_3to1_extended | {"SEC": "U", "PYL": "O", "CYX": "C"}
+_LETTERS |= dict.fromkeys(("HID", "HIE", "HIP", "HSD", "HSE", "HSP"), "H")
 
 #: The author's chain, residue number and insertion code.
 Place = tuple[str, str, str]
@@ -35,18 +38,7 @@ class Parsed(NamedTuple):
 
 def one_letter(residue_name: str) -> str:
     """A modified residue is its parent, and an unknown one is X."""
-    rare = {
-        "SEC": "U",
-        "PYL": "O",
-        "HID": "H",
-        "HIE": "H",
-        "HIP": "H",
-        "HSD": "H",
-        "HSE": "H",
-        "HSP": "H",
-        "CYX": "C",
-    }
-    letter: str = rare.get(residue_name) or protein_letters_3to1_extended.get(residue_name, "X")
+    letter: str = _LETTERS.get(residue_name, "X")
     return letter
 
 

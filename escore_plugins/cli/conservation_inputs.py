@@ -1,0 +1,168 @@
+"""What `escore conserve` reads and fetches before it runs a model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import numpy as np
+
+from escore_plugins.cli import options
+from escore_plugins.cli.output import check_outputs
+from escore_plugins.conservation.divergence import AlignmentScores
+from escore_plugins.core.arrays import Floats
+from escore_plugins.errors import EScoreError, InputError
+from escore_plugins.formats.alignments import read_alignment
+from escore_plugins.formats.landmarks import Landmark, read_gff
+from escore_plugins.formats.sequences import Protein, SequenceFile, id_spellings
+from escore_plugins.formats.structures import Match, Structure, looks_like_structure, read_structure
+from escore_plugins.formats.text import TextSource
+
+Proteins = list[Protein] | SequenceFile
+
+_MOST_PLOTTED = 12
+
+_log = logging.getLogger(__name__)
+
+
+class Colouring(NamedTuple):
+    """A structure, its chains that are among the proteins, and where its copy goes."""
+
+    structure: Structure
+    matches: list[Match]
+    path: str | None
+
+
+@dataclass
+class Inputs:
+    """The proteins, and what is to be drawn and coloured. Proteins are known by their index."""
+
+    proteins: Proteins
+    colourings: list[Colouring] = field(default_factory=list)
+    #: Each picture's path, and the proteins in it.
+    pictures: dict[str, Sequence[int]] = field(default_factory=dict)
+    #: The accessions that could not be fetched whole.
+    failures: list[str] = field(default_factory=list)
+    from_alignments: dict[int, Floats] = field(default_factory=dict)
+    landmarks: dict[int, list[Landmark]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The options that say what to read."""
+
+    source: str | None
+    msa: Sequence[str]
+    gff: str | None
+    structure: str | None
+    structure_output: str | None
+    uniprot: Sequence[str]
+    folder: str
+    plot: str | None
+    reading: options.Reading
+
+    def read(self) -> Inputs:
+        if (self.source and self.uniprot) or not (self.source or self.uniprot or self.structure):
+            raise click.UsageError("Give either a file or --uniprot.")
+        if self.structure_output and not self.structure and len(self.uniprot) > 1:
+            raise click.UsageError(
+                "--structure-output names one file; with several accessions, use --folder."
+            )
+        inputs, structure = self._proteins()
+        proteins = inputs.proteins
+        if structure:
+            matches = structure.match([each.residues.letters for each in proteins])
+            path = self.structure_output
+            if self.structure and not path:
+                path = self._default_path(structure.stem, structure.format)
+            inputs.colourings.append(Colouring(structure, matches, path))
+        elif self.structure_output and not self.uniprot:
+            raise click.UsageError("--structure-output needs a structure.")
+        if self.plot:
+            if len(proteins) > _MOST_PLOTTED:
+                _log.warning("The picture shows only the first %d proteins.", _MOST_PLOTTED)
+            inputs.pictures[self.plot] = range(min(len(proteins), _MOST_PLOTTED))
+        inputs.from_alignments = _alignment_scores(self.msa, proteins)
+        inputs.landmarks = _gff_landmarks(self.gff, proteins) if self.gff else {}
+        return inputs
+
+    def _proteins(self) -> tuple[Inputs, Structure | None]:
+        structure = read_structure(TextSource(self.structure)) if self.structure else None
+        if self.uniprot:
+            return self._fetch(), structure
+        if self.source is None:
+            assert structure
+            return Inputs(structure.proteins()), structure
+        source = TextSource(self.source)
+        if looks_like_structure(source.first_line()) and not self.reading.input_format:
+            own = read_structure(source)
+            return Inputs(own.proteins()), structure or own
+        return Inputs(self.reading.open(source)), structure
+
+    def _fetch(self) -> Inputs:
+        from escore_plugins.formats.uniprot import fetch_protein
+
+        inputs = Inputs(proteins := list[Protein]())
+        for accession in self.uniprot:
+            try:
+                protein = fetch_protein(accession)
+                if all(protein.id != each.id for each in proteins):
+                    proteins.append(protein)
+                    self._illustrate(protein, len(proteins) - 1, inputs)
+            except EScoreError as error:
+                _log.error("%s: %s", accession, error)
+                inputs.failures.append(accession)
+        if not proteins:
+            raise EScoreError("No entry could be fetched.")
+        return inputs
+
+    def _illustrate(self, protein: Protein, index: int, inputs: Inputs) -> None:
+        """Give a fetched entry its own picture and its AlphaFold model, unless there are others."""
+        from escore_plugins.formats.uniprot import fetch_structure
+
+        if not self.plot:
+            inputs.pictures[self._default_path(protein.id, "png")] = [index]
+        if self.structure:
+            return
+        if model := fetch_structure(protein):
+            found = model.match([protein.residues.letters])
+            matches = [each._replace(protein=index) for each in found]
+            path = self.structure_output or self._default_path(protein.id, "cif")
+            inputs.colourings.append(Colouring(model, matches, path))
+        else:
+            _log.warning("AlphaFold DB has no model of %s.", protein.id)
+
+    def _default_path(self, stem: str, extension: str) -> str:
+        path = str(Path(self.folder, f"{stem}.conservation.{extension}"))
+        check_outputs(click.get_current_context(), path)
+        Path(self.folder).mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def _alignment_scores(paths: Sequence[str], proteins: Proteins) -> dict[int, Floats]:
+    found: dict[int, Floats] = {}
+    for path in paths:
+        alignment, used = AlignmentScores(read_alignment(path, fill=False).rows), False
+        for index, protein in enumerate(proteins):
+            if not np.isnan(values := alignment.along(protein.residues.letters)).all():
+                found[index], used = np.fmax(values, found.get(index, values)), True
+        if not used:
+            raise InputError(f"No row of {path} is the same protein as a sequence given.")
+        _log.info("The scores from %s rest on %d rows.", path, alignment.depth)
+    return found
+
+
+def _gff_landmarks(path: str, proteins: Proteins) -> dict[int, list[Landmark]]:
+    features = read_gff(path)
+    found = {
+        index: features[name]
+        for index, each in enumerate(proteins)
+        for name in id_spellings(each.id)[::-1]
+        if name in features
+    }
+    if not found:
+        described = ", ".join(list(features)[:3]) or "nothing"
+        raise InputError(f"{path} describes {described}, and no sequence given has that id.")
+    return found
