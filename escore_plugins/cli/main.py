@@ -1,5 +1,7 @@
 """The entry point, and the one place where errors become sentences."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -90,6 +92,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         # As an exception, so that drafts of output files are removed.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+        # Searching torch's and numba's objects for garbage is a third of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         status = _run(list(sys.argv[1:] if argv is None else argv))
     finally:

@@ -1,5 +1,6 @@
 """Affine gap scores, and the one place where the hosts' conventions are converted."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -67,8 +68,9 @@ class Gaps(NamedTuple):
         """The scores for aligning both sequences from their last residues backwards."""
         return Gaps(*self[2::-1], *self[:2:-1])
 
+    @functools.lru_cache(maxsize=64)  # noqa: B019
     def table(self, local: bool) -> Floats:
-        """The scores as the kernels take them: 6 x 2, with no special ends in local mode."""
+        """The scores for the kernels: 6 x 2, with no special ends in local mode. It is shared."""
         gaps = [self.internal_insertion] * 3 + [self.internal_deletion] * 3 if local else self
         scores = [score for gap in gaps for score in gap]
         if not all(score < math.inf for score in scores):

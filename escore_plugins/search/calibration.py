@@ -25,6 +25,7 @@ KIND = "search"
 
 _WINDOW, _STRIDE = 100, 50
 _LENGTH_EXPONENT = 0.15
+_FEW_TARGETS, _MOST_TIGHTENING = 500, 20
 
 
 def window_means(vectors: Floats) -> Floats:
@@ -95,13 +96,15 @@ class Calibration:
         return np.concatenate([residues, unit_rows(windows)])
 
     def likeness(self, similarity: Floats, window_pairs: Floats) -> Floats:
-        """The best cosine of two windows, allowing for how many were tried.
-
-        A pair is worth aligning if this is positive.
-        """
-        threshold, slope = self.fit.record["prefilter"]
+        """The best cosine of two windows, less what few unrelated pairs of that size reach."""
+        threshold, slope, _ = self.fit.record["prefilter"]
         values: Floats = similarity - threshold - slope * np.log(window_pairs)
         return values
+
+    def least_likeness(self, targets: int) -> float:
+        """What is worth aligning. A hit needs more among more targets, and so may the prefilter."""
+        rise: float = self.fit.record["prefilter"][2]
+        return rise * math.log10(np.clip(targets / _FEW_TARGETS, 1, _MOST_TIGHTENING))
 
     def backwards(self, query: Floats, targets: list[Floats]) -> Floats:
         """`per_length` of the reversed query against each target."""

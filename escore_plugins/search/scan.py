@@ -103,14 +103,17 @@ class Search:
         blocks = parallel_stream(of_some, range(0, len(queries), _QUERIES_A_TASK))
         return itertools.chain.from_iterable(blocks)
 
-    def _scored(self, queries: list[Prepared], targets: list[Prepared]) -> Iterator[_Scored]:
-        """For each query, the targets that are aligned with it."""
+    def _scored(
+        self, queries: list[Prepared], targets: list[Prepared], number: int
+    ) -> Iterator[_Scored]:
+        """For each query, the targets that are aligned with it, in a search of `number`."""
         ours, theirs = ([each.residues for each in side] for side in (queries, targets))
         likenesses = self._likenesses(queries, targets)
+        least = self.calibration.least_likeness(number) if self.calibration else 0
 
         def likely(job: tuple[Floats, Floats]) -> _Scored:
             query, likeness = job
-            chosen = np.flatnonzero(likeness > 0)
+            chosen = np.flatnonzero(likeness > least)
             scores = score_one_against(self.method, query, [theirs[i] for i in chosen.tolist()])
             return _Scored(chosen, scores, likeness[chosen])
 
@@ -165,7 +168,7 @@ class Search:
                     break
                 hits.add(rank, start + target, self._hit(query, block[target], rank, number))
 
-        results = self._scored([each for _, each in queries], [each for _, each in block])
+        results = self._scored([each for _, each in queries], [each for _, each in block], number)
         parallel_map(collect, zip(queries, best, results, strict=True))
 
     def run(

@@ -74,12 +74,14 @@ def _maps(model: Model, domains: Sequence[Residues], held_out: Labels) -> dict[s
 
 
 def _prefilter(windows: Sequence[Floats], folds: Labels) -> list[float]:
-    """The threshold on windows' cosines, and how it rises with the log of their number."""
+    """The threshold on windows' cosines, its rise with the log of their number, and the rise
+    that would pass a tenth as many pairs."""
     unrelated = folds[:, None] != folds
     similarity, pairs = (each[unrelated] for each in WindowIndex(windows).best(windows))
     slope = float(np.polyfit(np.log(pairs), similarity, 1)[0]) if np.ptp(pairs) else 0.0
-    threshold = float(np.quantile(similarity - slope * np.log(pairs), 1 - _PASSING_SHARE))
-    return [round(threshold, 4), round(slope, 4)]
+    shares = np.array([_PASSING_SHARE, _PASSING_SHARE / 10])
+    threshold, stricter = np.quantile(similarity - slope * np.log(pairs), 1 - shares).tolist()
+    return [round(each, 4) for each in (threshold, slope, stricter - threshold)]
 
 
 def _alignment_scores(vectors: Sequence[Floats], folds: Labels) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def scop(model):
 def proteome(model):
     """Give --cache: both searches then read the targets from disk."""
     targets = proteins(ECOLI)
-    queries = sample(targets, 60)
+    queries = sample(targets, 200)
     hits(model, queries[:1], targets)
     found = {}
     times = {
@@ -56,7 +56,7 @@ def proteome(model):
     }
     sure = [{hit[:2] for hit in found[each] if hit.evalue <= 1e-3} for each in (False, True)]
     report(
-        "60 queries",
+        "200 queries",
         prefiltered=times[False],
         exhaustive=times[True],
         ratio=times[True] / times[False],
