@@ -25,13 +25,13 @@ def scop_labels(domains: Sequence[Residues]) -> list[NDArray[Any]]:
 def sensitivities(domains: Sequence[Residues], ranks: Floats) -> dict[str, float]:
     """The mean share of a query's relatives that outrank its first hit from another fold.
 
-    `ranks` is all against all: higher is better, and -inf is no hit. "superfamily" counts only
-    the relatives in other families.
+    `ranks` has the first domains against all: higher is better, and -inf is no hit.
+    "superfamily" counts only the relatives in other families.
     """
-    fold, superfamily, family = (labels[:, None] == labels for labels in scop_labels(domains))
+    fold, superfamily, family = (each[: len(ranks), None] == each for each in scop_labels(domains))
     above = ranks > np.where(fold, -np.inf, ranks).max(axis=1, keepdims=True)
     kinds = {
-        "family": family & ~np.eye(len(ranks), dtype=bool),
+        "family": family & ~np.eye(*ranks.shape, dtype=bool),
         "superfamily": superfamily & ~family,
     }
     return {

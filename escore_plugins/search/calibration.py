@@ -25,7 +25,9 @@ KIND = "search"
 
 _WINDOW, _STRIDE = 100, 50
 _LENGTH_EXPONENT = 0.15
-_FEW_TARGETS, _MOST_TIGHTENING = 500, 20
+# Up to this many targets, aligning takes too little time to be worth a stricter prefilter.
+_FEW_TARGETS = 1000
+_TIGHTENING_POWER, _MOST_TIGHTENING = 1.5, 20
 
 
 def window_means(vectors: Floats) -> Floats:
@@ -104,7 +106,8 @@ class Calibration:
     def least_likeness(self, targets: int) -> float:
         """What is worth aligning. A hit needs more among more targets, and so may the prefilter."""
         rise: float = self.fit.record["prefilter"][2]
-        return rise * math.log10(np.clip(targets / _FEW_TARGETS, 1, _MOST_TIGHTENING))
+        tightening = (targets / _FEW_TARGETS) ** _TIGHTENING_POWER
+        return rise * math.log10(np.clip(tightening, 1, _MOST_TIGHTENING))
 
     def backwards(self, query: Floats, targets: list[Floats]) -> Floats:
         """`per_length` of the reversed query against each target."""

@@ -65,11 +65,11 @@ def tenfold(model):
     proteome, domains = proteins(ECOLI), proteins(DATA / "search/train_domains.fa.gz")
     domains = [each for each in domains if set(each.letters) - set("ACGTUN")]
     sizes = {
-        "align": (proteome, 200, 2000),
-        "conserve": (proteome, 200, 2000),
+        "align": (proteome, 100, 1000),
+        "conserve": (proteome, 100, 1000),
         "distance": (domains, 632, 2000),
-        "msa": (domains, 200, 2000),
-        "search": (proteome, 200, 2000),
+        "msa": (domains, 100, 1000),
+        "search": (proteome, 100, 1000),
     }
     for job, (sequences, *counts) in sizes.items():
         for count in counts:

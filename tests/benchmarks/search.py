@@ -15,13 +15,20 @@ def hits(model, queries, targets, **settings):
     return Search.resolve(model, **settings).among(model, queries, targets)
 
 
+def evalue_table(model, queries, targets, exhaustive):
+    """The queries are the first of the targets."""
+    index = {each.id: number for number, each in enumerate(targets)}
+    evalues = np.full((len(queries), len(targets)), np.inf)
+    for hit in hits(model, queries, targets, evalue=20, exhaustive=exhaustive):
+        evalues[index[hit.qseqid], index[hit.sseqid]] = hit.evalue
+    return evalues
+
+
 def scop(model):
     domains = proteins(DATA / "search/test_domains.fa")
-    index, folds = {each.id: number for number, each in enumerate(domains)}, scop_labels(domains)[0]
+    folds = scop_labels(domains)[0]
     for exhaustive in False, True:
-        evalues = np.full((len(domains),) * 2, np.inf)
-        for hit in hits(model, domains, domains, evalue=20, exhaustive=exhaustive):
-            evalues[index[hit.qseqid], index[hit.sseqid]] = hit.evalue
+        evalues = evalue_table(model, domains, domains, exhaustive)
         false = evalues[folds[:, None] != folds]
         report(
             "exhaustive" if exhaustive else "prefiltered",
@@ -40,6 +47,14 @@ def scop(model):
             f"shuffled against {label}",
             **{f"false_at_{level}": np.sum(evalues <= level) / len(shuffled) for level in LEVELS},
         )
+
+
+def strict(model):
+    """The prefilter's cost among as many targets as a proteome has. Only training has so many."""
+    domains = sample(proteins(DATA / "search/train_domains.fa.gz"), 4400)
+    for exhaustive in False, True:
+        evalues = evalue_table(model, domains[:200], domains, exhaustive)
+        report("exhaustive" if exhaustive else "prefiltered", **sensitivities(domains, -evalues))
 
 
 def proteome(model):
@@ -65,4 +80,4 @@ def proteome(model):
 
 
 if __name__ == "__main__":
-    run([scop, proteome], __doc__)
+    run([scop, strict, proteome], __doc__)
