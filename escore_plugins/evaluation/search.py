@@ -31,7 +31,7 @@ def sensitivities(domains: Sequence[Residues], ranks: Floats) -> dict[str, float
     fold, superfamily, family = (each[: len(ranks), None] == each for each in scop_labels(domains))
     above = ranks > np.where(fold, -np.inf, ranks).max(axis=1, keepdims=True)
     kinds = {
-        "family": family & ~np.eye(*ranks.shape, dtype=bool),
+        "family": family & ~np.eye(len(ranks), len(domains), dtype=bool),
         "superfamily": superfamily & ~family,
     }
     return {
