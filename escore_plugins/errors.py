@@ -1,5 +1,16 @@
 """The errors that users can put right. Each message is one sentence that says how."""
 
+_OUT_OF_MEMORY = (
+    "MemoryError",
+    "out of memory",
+    "allocate memory",
+    "bad_alloc",
+    "failed to map segment",
+    "can't start new thread",
+    "could not create a primitive",
+    "could not execute a primitive",
+)
+
 
 class EScoreError(Exception):
     """Base class of the expected errors."""
@@ -15,13 +26,5 @@ class ModelError(EScoreError, RuntimeError):
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether `error` is one of the ways in which Python, torch and oneDNN say so."""
-    phrases = (
-        *("out of memory", "allocate memory", "bad_alloc", "failed to map segment"),
-        *(
-            "can't start new thread",
-            "could not create a primitive",
-            "could not execute a primitive",
-        ),
-    )
     text = type(error).__name__ + str(error)
-    return any(phrase in text for phrase in (*phrases, "MemoryError"))
+    return any(phrase in text for phrase in _OUT_OF_MEMORY)

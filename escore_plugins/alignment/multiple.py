@@ -137,7 +137,8 @@ def align_multiple(
     columns = progressive(scoring, vectors, merges, gap or scoring.gap, free_ends)
     first_row: dict[str, int] = {}
     rows = [first_row.setdefault(each.letters, row) for row, each in enumerate(sequences)]
-    columns = columns[rows][:, (columns[rows] >= 0).any(axis=0)]
+    columns = columns[rows]
+    columns = columns[:, (columns >= 0).any(axis=0)]
     shown, values = with_final_stops(columns, sequences), None
     if confidence:
         values = np.append(column_confidence(scoring, vectors, columns), np.nan)[: shown.shape[1]]

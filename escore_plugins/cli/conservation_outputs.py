@@ -26,8 +26,10 @@ def score(inputs: Inputs, model: Model, head: Head) -> Iterator[Scored]:
     ours, theirs = itertools.tee(inputs.proteins)
     stream = conservation_scores(model, head, (each.residues for each in theirs), total)
     for index, (protein, scores) in enumerate(zip(ours, stream, strict=True)):
-        beside = inputs.from_alignments.get(index, np.full(len(scores), np.nan))
-        yield Scored(protein, scores, beside if inputs.from_alignments else None)
+        beside = None
+        if inputs.from_alignments:
+            beside = inputs.from_alignments.get(index, np.full(len(scores), np.nan))
+        yield Scored(protein, scores, beside)
 
 
 def _landmarks(inputs: Inputs, index: int, scored: Scored) -> list[Landmark]:
